@@ -1,0 +1,55 @@
+"""The command line: picks a command's module and hands it the arguments."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+# Absolute imports, because this file also runs as a script.
+from physcorr import __version__
+from physcorr.errors import InputError
+
+COMMANDS = {
+    "guide": "continue a clip with and without physics guidance, and score both",
+    "score": "track the balls in clips and score their motion against a simulator",
+    "scene": "write a clip's look and laws as an editable TOML file",
+    "simulate": "write simulated clips as MP4 and NPZ",
+    "train": "train a video diffusion model on simulated clips",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def _build_parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
+    parser = _Parser(prog="physcorr", description="Score and steer the physics of balls in generated video.")
+    parser.add_argument("--version", action="version", version=f"physcorr {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in chosen:  # the other commands' imports would slow the start
+            module = import_module(f"physcorr.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        args = _build_parser(argv[:1]).parse_args(argv)
+        return args.run(args) or 0
+    except (InputError, OSError) as error:
+        print(f"physcorr: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("physcorr: interrupted", file=sys.stderr)
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,5 @@
+"""The one exception that stands for a user's mistake."""
+
+
+class InputError(ValueError):
+    """A file or setting that cannot be used. The message is one line that names the cause and the cure."""
