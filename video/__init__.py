@@ -1,6 +1,7 @@
 """Files, arrays and images to RGB frames, and back."""
 
 from .clip import Clip, Crop, open_clip
+from .finding import GENERATED_MARK, find_clips
 from .writing import write_video
 
-__all__ = ["Clip", "Crop", "open_clip", "write_video"]
+__all__ = ["GENERATED_MARK", "Clip", "Crop", "find_clips", "open_clip", "write_video"]

@@ -20,7 +20,7 @@ from .source import Source
 Crop = tuple[int, int, int, int]  # x, y, width, height in pixels, of the upright picture
 
 _CHUNK_BYTES = 8 << 20
-_KEPT_BYTES = 192 << 20  # a clip up to this size is decoded once
+_KEPT_BYTES, _KEPT_FRAMES = 192 << 20, 1000  # a clip within both is decoded once
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Clip:
         x, y, width, height = self.crop
         frame_bytes = 3 * width * height
         step = max(_CHUNK_BYTES // frame_bytes, 1)
-        keep = len(self) * frame_bytes <= _KEPT_BYTES
+        keep = len(self) <= min(_KEPT_FRAMES, _KEPT_BYTES // frame_bytes)
         frames, kept = self._source.frames(), []
         for start in range(0, len(self), step):
             chunk = np.empty((min(step, len(self) - start), height, width, 3), np.uint8)

@@ -17,77 +17,114 @@ from .truncation import is_cut_short
 
 # Formats that hold their own frames. The rest include text rendered as video, and playlists that open other files.
 _FORMATS = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,ogg,asf,nut,ivf,yuv4mpegpipe,h264,hevc"
+_MERGING_FORMATS = ("gif", "apng")  # their writers merge repeated frames, the last ones too
+_SMALL_FILE_BYTES = 1 << 20
 _CUT_SHORT = "the file is truncated; copy or save it again"
+_UNREADABLE = "not a video, or a truncated or damaged one; give a whole MP4, MOV, WebM, AVI, GIF, NPY or frame folder"
+
+
+@dataclass(frozen=True)
+class _Orientation:
+    """What a display matrix does to a picture: a quarter turn is a transpose and a flip."""
+
+    transpose: bool
+    x_step: int
+    y_step: int
+
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
+        return (pixels.swapaxes(0, 1) if self.transpose else pixels)[:: self.y_step, :: self.x_step]
 
 
 @dataclass(frozen=True, eq=False)
 class _Container(Source):
     path: Path
     repeats: np.ndarray  # how many steps of the grid each stored frame lasts
-    scaled_size: tuple[int, int]  # with square pixels, before turning
-    quarter_turns: int  # anticlockwise
+    orientation: _Orientation
+    begun: list[Iterator[av.VideoFrame]]  # a small file's decoder, left from opening it, for the first reader
 
     def frames(self) -> Iterator[np.ndarray]:
-        reformatter, (width, height), decoded = VideoReformatter(), self.scaled_size, 0
-        with _opened(self.path) as (container, stream):
-            for count, frame in zip(self.repeats.tolist(), container.decode(stream), strict=False):
+        width, height = self.size[::-1] if self.orientation.transpose else self.size
+        reformatter, done = VideoReformatter(), 0
+        decoded = self.begun.pop() if self.begun else _decode_file(self.path)
+        try:
+            for count, frame in zip(self.repeats.tolist(), decoded, strict=False):
                 if frame.is_corrupt:
                     break
                 pixels = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-                yield from repeat(np.rot90(pixels, self.quarter_turns) if self.quarter_turns else pixels, count)
-                decoded += 1
-        if decoded < len(self.repeats):
-            raise InputError(f"the file is damaged at frame {decoded}; copy or save it again")
+                yield from repeat(self.orientation.apply(pixels), count)
+                done += 1
+        except av.FFmpegError:
+            pass
+        if done < len(self.repeats):
+            raise InputError(f"the file is damaged at frame {done}; copy or save it again")
 
 
 def open_container(path: Path, max_frames: int | None, rate_given: bool) -> Source:
     """Read a file's size and timing. With `rate_given`, frames that fit no grid count as one step each."""
-    with _opened(path) as (container, stream):
-        if is_cut_short(path, container.format.name):
-            raise InputError(_CUT_SHORT)
-        first, stamps = None, []
-        for packet in container.demux(stream):
-            if packet.is_corrupt:
-                raise InputError(_CUT_SHORT)
-            if packet.size and not packet.is_discard:
-                stamps.append((packet.pts, packet.duration or 0))
-            first = first or next(iter(packet.decode()), None)
-        if first is None:
-            raise InputError("the file holds no frames; save it again")
-        if any(start is None for start, _ in stamps) or not stream.time_base:  # a bare stream
-            fps, repeats = float(stream.guessed_rate or 0) or None, np.ones(len(stamps), int)
-        else:
-            fps, repeats = _timing(sorted(stamps)[:max_frames], float(stream.time_base), rate_given)
-        width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
-    turns = round(first.rotation / 90) % 4
-    held = np.fromiter(chain.from_iterable([False] + [True] * (count - 1) for count in repeats), bool)
-    return _Container(
-        (height, width) if turns % 2 else (width, height), fps, held, path, repeats, (width, height), turns
-    )
-
-
-def _timing(stamps: list, tick: float, rate_given: bool) -> tuple[float | None, np.ndarray]:
+    small = path.stat().st_size <= _SMALL_FILE_BYTES
     try:
-        return even_grid(np.array([start for start, _ in stamps]), stamps[-1][1], tick)
+        with _opened(path) as (container, stream):
+            if is_cut_short(path, container.format.name):
+                raise InputError(_CUT_SHORT)
+            packets = list(container.demux(stream)) if small else container.demux(stream)
+            fps, repeats = _timing(stream, _stamps(iter(packets)), max_frames, rate_given)
+            decoded = chain.from_iterable(map(stream.codec_context.decode, packets)) if small else _decode_file(path)
+            first, aspect = next(decoded, None), stream.sample_aspect_ratio or 1
+    except av.FFmpegError as error:
+        raise InputError("the file may not be read" if isinstance(error, PermissionError) else _UNREADABLE) from None
+    if first is None:
+        raise InputError(_UNREADABLE)
+    orientation, size = _orientation(first), (round(first.width * aspect), first.height)
+    held = np.ones(repeats.sum(), bool)
+    held[np.cumsum(repeats) - repeats] = False
+    begun: list[Iterator[av.VideoFrame]] = [chain([first], decoded)] if small else []
+    return _Container(size[::-1] if orientation.transpose else size, fps, held, path, repeats, orientation, begun)
+
+
+def _stamps(packets: Iterator[av.Packet]) -> list[tuple]:
+    """The start and the length, in ticks, of each frame that is shown."""
+    stamps = []
+    for packet in packets:
+        if packet.is_corrupt:
+            raise InputError(_CUT_SHORT)
+        if packet.size and not packet.is_discard:
+            stamps.append((packet.pts, packet.duration or 0))
+    return stamps
+
+
+def _timing(
+    stream: av.VideoStream, stamps: list[tuple], max_frames: int | None, rate_given: bool
+) -> tuple[float | None, np.ndarray]:
+    if not stamps:
+        raise InputError(_UNREADABLE)
+    if any(start is None for start, _ in stamps) or not stream.time_base:  # a bare stream
+        return float(stream.guessed_rate or 0) or None, np.ones(len(stamps), int)
+    starts, lengths = np.array(sorted(stamps)[:max_frames]).T
+    last_length = lengths[-1] if stream.container.format.name in _MERGING_FORMATS else 0
+    try:
+        return even_grid(starts, last_length, float(stream.time_base))
     except InputError:
         if rate_given:
-            return None, np.ones(len(stamps), int)
+            return None, np.ones(len(starts), int)
         raise
+
+
+def _orientation(frame: av.VideoFrame) -> _Orientation:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5].tolist()
+    return _Orientation(abs(b) > abs(a), -1 if a + c < 0 else 1, -1 if b + d < 0 else 1)
+
+
+def _decode_file(path: Path) -> Iterator[av.VideoFrame]:
+    with _opened(path) as (container, stream):
+        yield from container.decode(stream)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
-    try:
-        with av.open(f"file:{path}", container_options=options, metadata_errors="ignore") as container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream):
-                raise InputError("the file has no video stream; give a video")
-            stream.codec_context.thread_count = 1
-            yield container, stream
-    except PermissionError:
-        raise InputError("the file cannot be read; check its permissions") from None
-    except av.FFmpegError:
-        raise InputError(
-            "not a video, or a truncated or damaged one; give a whole MP4, MOV, WebM, AVI, GIF, NPY or frame folder"
-        ) from None
+    with av.open(f"file:{path}", container_options={"format_whitelist": _FORMATS}, metadata_errors="ignore") as file:
+        stream = file.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise InputError(_UNREADABLE)
+        stream.codec_context.thread_count = 1  # threads cost more than they save on small pictures
+        yield file, stream

@@ -1,0 +1,47 @@
+"""Argument types and options that several commands share."""
+
+import argparse
+import math
+
+
+def positive_int(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not '{text}'")
+    return int(text)
+
+
+def natural_int(text: str) -> int:
+    if not text.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not '{text}'")
+    return int(text)
+
+
+def positive_float(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number above 0, not '{text}'")
+
+
+def crop(text: str) -> tuple[int, ...]:
+    parts = text.split(",")
+    if len(parts) != 4 or not all(part.strip().isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"expected X,Y,W,H in whole pixels, not '{text}'")
+    return tuple(map(int, parts))
+
+
+def add_clip_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--crop", type=crop, metavar="X,Y,W,H", help="use only this part of the picture, in pixels")
+    parser.add_argument("--fps", type=positive_float, help="the capture rate, where the file's is wrong or absent")
+    parser.add_argument("--context", type=natural_int, metavar="N", help="leading frames that no score counts (5)")
+
+
+def add_executor_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", type=positive_int, metavar="N", help="local processes (one a core, or a GPU)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers instead")
+
+
+def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace outputs that already exist")

@@ -1,0 +1,58 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from physcorr.errors import InputError
+from physcorr.runs import executor, run_all
+
+
+def test_failures_and_deaths_are_reported_in_order_and_stop_nothing(tmp_path):
+    def job(item):
+        if item == "bad":
+            raise InputError("no such clip")
+        if item == "fatal" or (item == "unlucky" and not (tmp_path / "tried").exists()):
+            (tmp_path / ("tried" if item == "unlucky" else "other")).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return item.upper()
+
+    outcomes = list(run_all(job, ["a", "bad", "fatal", "unlucky", "b"], workers=2))
+    assert [outcome.value for outcome in outcomes] == ["A", None, None, "UNLUCKY", "B"]
+    assert outcomes[1].error == "no such clip"
+    assert "died" in outcomes[2].error
+
+
+def test_little_work_pays_for_no_pool_and_much_work_gets_one(monkeypatch):
+    def pids(items, **options):
+        return [outcome.value for outcome in run_all(lambda _: os.getpid(), range(items), workers=2, **options)]
+
+    assert set(pids(1) + pids(20, start_here=True)) == {os.getpid()}
+    monkeypatch.setattr(executor, "_WORTH_A_POOL", 0)
+    first, *rest = pids(20, start_here=True)
+    assert first == os.getpid()
+    assert len(set(rest) - {first}) == 2
+
+
+def test_each_worker_gets_its_own_gpu():
+    outcomes = run_all(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], range(2), gpus=["2", "5"])
+    assert {outcome.value for outcome in outcomes} == {"2", "5"}
+
+
+def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import time\nfrom physcorr.runs import run_all\n"
+        "list(run_all(lambda _: (print('busy', flush=True), time.sleep(60)), range(2), workers=2))"
+    )
+    script = subprocess.Popen(
+        [sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    assert script.stdout.read(4) == b"busy"
+    script.kill()
+    script.communicate(timeout=30)  # the pipe closes only when every worker has gone
+
+
+def test_workers_and_a_scheduler_exclude_each_other():
+    with pytest.raises(InputError, match="one of them"):
+        list(run_all(abs, [1], workers=2, scheduler="tcp://127.0.0.1:1"))

@@ -1,0 +1,35 @@
+"""The clips in a folder."""
+
+import os
+from pathlib import Path
+
+from .images import natural_order, numbered_images
+
+CLIP_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".gif", ".apng", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv", ".npy"}
+)
+GENERATED_MARK = ".physcorr-report"  # a folder that holds this file holds overlays, which are not to be scored
+
+
+def find_clips(folder: Path) -> list[Path]:
+    """Every video, NPY file and folder of frames in or under `folder`, in natural order. Hidden ones are left out.
+
+    Numbered images beside video files are taken for thumbnails, not for frames.
+    """
+    found, visited = [], set()
+    for name, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
+        here = Path(name)
+        if GENERATED_MARK in files or here.resolve() in visited:
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(child for child in folders if not child.startswith((".", "__MACOSX")))
+        clips = [here / file for file in files if Path(file).suffix.lower() in CLIP_SUFFIXES and file[0] != "."]
+        if all(clip.suffix.lower() == ".npy" for clip in clips) and numbered_images(here):
+            clips = [here]
+        found += clips
+    return sorted(found, key=natural_order)
+
+
+def _raise(error: OSError) -> None:
+    raise error
