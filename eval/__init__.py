@@ -1,0 +1,19 @@
+"""Errors, validity, violations and the one scorer."""
+
+from .difference import Difference, reference_distances
+from .scoring import SCORER_VERSION, Score, score
+from .validity import penalised_errors, scorable_transitions, usable_sources
+from .violations import Violation, find_violations
+
+__all__ = [
+    "SCORER_VERSION",
+    "Difference",
+    "Score",
+    "Violation",
+    "find_violations",
+    "penalised_errors",
+    "reference_distances",
+    "scorable_transitions",
+    "score",
+    "usable_sources",
+]

@@ -1,28 +1,25 @@
 """The billiards world: five equal elastic balls in a square box."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..tracking import Look
-from .exact import simulate
-from .scene import Laws, Scene
+from .conditions import box_scene
+from .engines import simulate
+from .scene import DEFAULT_FPS, DEFAULT_SIDE, Scene
 
 CLIP_FRAMES = 49
-_SIDE, _PIXELS, _FPS = 10.0, 128, 15.0
-_DRAWN_RADIUS, _RADII_DELTA = 0.7, -0.05
+_PIXELS = 128
+DRAWN_RADIUS, RADII_DELTA = 0.7, -0.05
 _COLORS = ((230, 40, 40), (40, 200, 60), (50, 90, 240), (240, 220, 40), (210, 60, 220))
 _START_SPEEDS, _BURN_IN_FRAMES = (8.0, 10.0), 200
 
 
 def billiards() -> Scene:
     """The billiards world in its standard look."""
-    balls = len(_COLORS)
-    look = Look(
-        background=np.zeros((_PIXELS, _PIXELS, 3), np.uint8),
-        colors=np.array(_COLORS, np.uint8),
-        radii=np.full(balls, _DRAWN_RADIUS * _PIXELS / _SIDE),
-    )
-    laws = Laws(np.full(balls, _DRAWN_RADIUS + _RADII_DELTA), np.ones(balls), walls=(0.0, 0.0, _SIDE, _SIDE))
-    return Scene(look, laws, (_SIDE, _SIDE), _FPS)
+    radii = np.full(len(_COLORS), DRAWN_RADIUS)
+    scene = box_scene(radii, np.array(_COLORS), (DEFAULT_SIDE, DEFAULT_SIDE), DEFAULT_FPS, RADII_DELTA, _PIXELS)
+    return replace(scene, origin="billiards")
 
 
 def billiards_path(seed: int, frames: int = CLIP_FRAMES) -> tuple[np.ndarray, np.ndarray]:
@@ -31,8 +28,8 @@ def billiards_path(seed: int, frames: int = CLIP_FRAMES) -> tuple[np.ndarray, np
     rng = np.random.default_rng(seed)
     placed: list[np.ndarray] = []
     while len(placed) < scene.balls:
-        center = rng.uniform(_DRAWN_RADIUS, _SIDE - _DRAWN_RADIUS, 2)
-        if all(np.linalg.norm(center - other) > 2 * _DRAWN_RADIUS for other in placed):
+        center = rng.uniform(DRAWN_RADIUS, DEFAULT_SIDE - DRAWN_RADIUS, 2)
+        if all(np.linalg.norm(center - other) > 2 * DRAWN_RADIUS for other in placed):
             placed.append(center)
     angles = rng.uniform(0, 2 * np.pi, scene.balls)
     start = rng.uniform(*_START_SPEEDS, (scene.balls, 1)) * np.stack([np.cos(angles), np.sin(angles)], axis=1)

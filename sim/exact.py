@@ -1,59 +1,123 @@
-"""An event-driven engine: discs fly straight from one contact to the next, so there is no time step."""
+"""An event-driven engine: discs fly from one contact to the next, so there is no time step. NaN balls are absent."""
 
 import numpy as np
-from numba import njit
 
-from .scene import Laws
+from ..tracking.compiled import compiled
+from .flight import fly, time_to_ball, time_to_wall
+from .scene import Physics
+
+# Columns of a contact log (N, 3): bounces off walls, bounces off balls, and a label shared by balls that met.
+WALL_HITS, BALL_HITS, GROUP = range(3)
 
 # A ball wedged between others can make contacts without end in no time.
-_MAX_CONTACTS_PER_BALL = 64
+_MAX_CONTACTS_PER_BALL = 200
+# A ball at rest under gravity hops, for twice this share of a frame: too low to see, and finitely often.
+HOP = 1 / 24
 
 
-def simulate(
-    laws: Laws, centers: np.ndarray, velocities: np.ndarray, frames: int, fps: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Centres and velocities (frames, N, 2) from a state (N, 2), which is frame 0."""
-    path = np.empty((2, frames, *np.shape(centers)))
-    path[0, 0], path[1, 0] = centers, velocities
-    walls = np.array(laws.walls, float)
-    _fill(path[0], path[1], 1 / fps, laws.radii, laws.masses, walls, laws.restitution, laws.wall_restitution)
-    return path[0], path[1]
+@compiled
+def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: bool, log: np.ndarray) -> bool:
+    """Move a state (N, 2) in place by one frame and fill its contact `log`. False if the contacts never ended.
+
+    Without `collide`, balls meet the walls only.
+    """
+    for n in range(len(x)):
+        log[n, WALL_HITS], log[n, BALL_HITS], log[n, GROUP] = 0, 0, n
+    pairs = np.empty((len(x) * len(x) // 2 if collide else 0, 2), np.int64)
+    radii, left, near, speed_limit = physics.radii, dt, 0, -1.0
+    for _ in range(_MAX_CONTACTS_PER_BALL * len(x)):
+        when, a, b, fastest = left, -1, -1, 0.0
+        for n in range(len(x)):
+            if v[n, 0] ** 2 + v[n, 1] ** 2 > fastest:
+                fastest = v[n, 0] ** 2 + v[n, 1] ** 2
+            for side in range(4):
+                axis, out = side % 2, 1.0 if side > 1 else -1.0
+                gap, speed = out * (physics.walls[side] - x[n, axis]) - radii[n], out * v[n, axis]
+                pull = out * physics.gravity[axis]
+                if gap < 2 * left * (abs(speed) + abs(pull) * left) + 1e-12:
+                    time = time_to_wall(gap, speed, pull, physics.drag)
+                    if time < when:
+                        when, a, b = time, n, -1 - side
+        fastest = np.sqrt(fastest) + (abs(physics.gravity[0]) + abs(physics.gravity[1])) * left
+        if collide and fastest > speed_limit:
+            speed_limit = 1.3 * fastest
+            near = _list_near_pairs(x, radii, 2.2 * speed_limit * left, pairs)
+        for p in range(near):
+            i, j = pairs[p, 0], pairs[p, 1]
+            dx, dy, ux, uy = x[i, 0] - x[j, 0], x[i, 1] - x[j, 1], v[i, 0] - v[j, 0], v[i, 1] - v[j, 1]
+            time = time_to_ball(dx, dy, ux, uy, radii[i] + radii[j], physics.drag)
+            if time < when:
+                when, a, b = time, i, j
+        fly(x, v, when, physics)
+        left -= when
+        if a < 0:
+            return True
+        if b < 0:
+            axis, out = (-1 - b) % 2, 1.0 if b < -2 else -1.0
+            hop = max(out * physics.gravity[axis], 0.0) * HOP * dt
+            log[a, WALL_HITS] += out * v[a, axis] > 2 * hop
+            v[a, axis] = -out * _rebound(out * v[a, axis], physics.wall_restitution, hop)
+        else:
+            _collide(x, v, a, b, dt, physics, log)
+    return False
 
 
-@njit(cache=True)
-def _fill(xs, vs, dt, radii, masses, walls, restitution, wall_restitution):
+@compiled
+def _list_near_pairs(x: np.ndarray, radii: np.ndarray, margin: float, pairs: np.ndarray) -> int:
+    count = 0
+    for i in range(len(x)):
+        for j in range(i):
+            if (x[i, 0] - x[j, 0]) ** 2 + (x[i, 1] - x[j, 1]) ** 2 <= (radii[i] + radii[j] + margin) ** 2:
+                pairs[count, 0], pairs[count, 1] = i, j
+                count += 1
+    return count
+
+
+@compiled
+def _rebound(closing: float, restitution: float, hop: float) -> float:
+    return max(restitution * closing, hop) if closing > 2 * hop else hop
+
+
+@compiled
+def _collide(x: np.ndarray, v: np.ndarray, a: int, b: int, dt: float, physics: Physics, log: np.ndarray) -> None:
+    dx, dy = x[a, 0] - x[b, 0], x[a, 1] - x[b, 1]
+    distance = np.sqrt(dx * dx + dy * dy)
+    nx, ny = dx / distance, dy / distance
+    closing = (v[b, 0] - v[a, 0]) * nx + (v[b, 1] - v[a, 1]) * ny
+    hop = abs(physics.gravity[0] * nx + physics.gravity[1] * ny) * HOP * dt
+    change = (closing + _rebound(closing, physics.restitution, hop)) / (physics.masses[a] + physics.masses[b])
+    for ball, share in ((a, change * physics.masses[b]), (b, -change * physics.masses[a])):
+        v[ball, 0] += share * nx
+        v[ball, 1] += share * ny
+        log[ball, BALL_HITS] += closing > 2 * hop
+    merged = log[b, GROUP]
+    for n in range(len(x)):
+        if log[n, GROUP] == merged:
+            log[n, GROUP] = log[a, GROUP]
+
+
+@compiled
+def copy_state(source: np.ndarray, target: np.ndarray) -> None:
+    """`target[:] = source` for (N, 2) arrays; the slice form takes numba seconds to compile."""
+    for n in range(len(source)):
+        target[n, 0], target[n, 1] = source[n, 0], source[n, 1]
+
+
+@compiled
+def fill_path(xs: np.ndarray, vs: np.ndarray, dt: float, physics: Physics, collide: bool) -> bool:
+    """Fill (T, N, 2) from its first frame. False if some frame's contacts never ended."""
+    log, finished = np.empty((xs.shape[1], 3), np.int64), True
     for t in range(1, len(xs)):
-        x, v = xs[t], vs[t]
-        x[:], v[:] = xs[t - 1], vs[t - 1]
-        left = dt
-        for _ in range(_MAX_CONTACTS_PER_BALL * len(x)):
-            when, i, j = left, -1, -1
-            for a in range(len(x)):
-                for k in range(2):
-                    if v[a, k] != 0:
-                        limit = walls[k + 2] - radii[a] if v[a, k] > 0 else walls[k] + radii[a]
-                        s = max((limit - x[a, k]) / v[a, k], 0.0)
-                        if s < when:
-                            when, i, j = s, a, -1 - k
-                for b in range(a):
-                    dx, dy = x[a, 0] - x[b, 0], x[a, 1] - x[b, 1]
-                    ux, uy = v[a, 0] - v[b, 0], v[a, 1] - v[b, 1]
-                    closing = -(dx * ux + dy * uy)
-                    gap = dx * dx + dy * dy - (radii[a] + radii[b]) ** 2
-                    root = closing * closing - (ux * ux + uy * uy) * gap
-                    if closing > 1e-12 and root > 0:
-                        s = max(gap / (closing + np.sqrt(root)), 0.0)
-                        if s < when:
-                            when, i, j = s, a, b
-            if i < 0:
-                break
-            x += when * v
-            left -= when
-            if j < 0:
-                v[i, -1 - j] *= -wall_restitution
-            else:
-                d = x[i] - x[j]
-                impulse = (1 + restitution) * ((v[i] - v[j]) * d).sum() / (d * d).sum() / (masses[i] + masses[j]) * d
-                v[i] -= masses[j] * impulse
-                v[j] += masses[i] * impulse
-        x += left * v
+        copy_state(xs[t - 1], xs[t])
+        copy_state(vs[t - 1], vs[t])
+        finished &= advance(xs[t], vs[t], dt, physics, collide, log)
+    return finished
+
+
+@compiled
+def advance_each(xs: np.ndarray, vs: np.ndarray, steps: np.ndarray, dt: float, physics: Physics, collide: bool) -> None:
+    """Move each of the states (T, N, 2) in place by its own number of frames."""
+    log = np.empty((xs.shape[1], 3), np.int64)
+    for t in range(len(xs)):
+        for _ in range(steps[t]):
+            advance(xs[t], vs[t], dt, physics, collide, log)

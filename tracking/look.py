@@ -1,7 +1,9 @@
 """What a clip looks like, in pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 
@@ -12,8 +14,37 @@ class Look:
     background: np.ndarray  # (H, W, 3) uint8 RGB
     colors: np.ndarray  # (N, 3) uint8 RGB
     radii: np.ndarray  # (N,) drawn radii, pixels
+    softness: float = 1.0  # pixels over which a ball's edge fades; 1 is plain anti-aliasing
+    threshold: float = 45.0  # RGB distance from the background at which a pixel is foreground
+    overlay: np.ndarray | None = None  # (H, W) bool: captions and the like, which say nothing about the balls
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height in pixels."""
         return self.background.shape[1], self.background.shape[0]
+
+    @cached_property
+    def backdrop(self) -> np.ndarray:
+        """(H, W, 4) uint8: the background, with the overlay as a fourth channel."""
+        overlay = np.zeros(self.background.shape[:2], bool) if self.overlay is None else self.overlay
+        return np.ascontiguousarray(np.dstack([self.background, overlay]), np.uint8)
+
+    @cached_property
+    def balls(self) -> np.ndarray:
+        """(N, 4): each ball's radius, R, G and B."""
+        return np.ascontiguousarray(np.column_stack([self.radii, self.colors]), float)
+
+    def resized(self, size: tuple[int, int]) -> "Look":
+        """The same look in a picture of another width and height."""
+        scale = size[0] / self.size[0]
+        overlay = self.overlay
+        if overlay is not None:
+            overlay = cv2.resize(overlay.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.25
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+        return replace(
+            self,
+            background=cv2.resize(self.background, size, interpolation=method),
+            radii=self.radii * scale,
+            softness=max(self.softness * scale, 1.0),
+            overlay=overlay,
+        )

@@ -1,0 +1,131 @@
+"""The one scorer that the command line, guidance, sweeps and DPO all call."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..sim import Simulation, rollout
+from ..sim.setting import SceneSource
+from ..tracking import MISSING, WRONG_COLOR
+from ..video import Crop
+from .difference import Difference, reference_distances
+from .kicks import gather_evidence
+from .overlap import count_collisions
+from .speed import measure_speed
+from .validity import counted_transitions, penalised_distances, scorable_transitions
+from .violations import Violation, find_violations
+
+# Raised whenever a change can alter a score: compare only results that carry the same version.
+SCORER_VERSION = "1"
+RELIABLE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Score:
+    """One clip's result, over the frames after its context. Lengths are world units; see docs/scoring.md."""
+
+    video: str
+    frames: int
+    balls: int
+    rollout_1: float
+    rollout_5: float
+    scorable: int  # ball-frames, out of `transitions`
+    transitions: int
+    missing: int
+    wrong_color: int
+    extra: int
+    speed_ratio: float | None  # None when nothing should move
+    reliable: bool  # whether enough is scorable for the plain errors to mean anything
+    rollout_1_p95: float
+    rollout_1_max: float
+    rollout_5_p95: float
+    rollout_5_max: float
+    penalised_1: float
+    penalised_5: float
+    speed_penalty: float
+    ranking_error: float  # penalised_1 + speed_penalty: what clips are ranked by, lower first
+    collisions: int
+    deepest_overlap: float
+    laws_energy_loss: float | None  # the share of the context's energy that the scene's own laws lose by the end
+    reference_distance: float | None
+    scene_origin: str
+    violations: tuple[Violation, ...]
+    scorer_version: str = SCORER_VERSION
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return vars(self) | {"violations": [asdict(violation) for violation in self.violations]}
+
+
+def score(
+    video: Any,
+    scene: SceneSource | None = None,
+    *,
+    crop: Crop | None = None,
+    fps: float | None = None,
+    context: int | None = None,
+    reference: Any = None,
+) -> Score:
+    """Score a `Simulation`, or anything that `open_clip` takes, under `scene` or else one inferred from the clip.
+
+    `reference` is the true clip (tracked under the same scene and crop), its `Simulation`, or its centres (T, N, 2).
+    """
+    if not isinstance(video, Simulation):
+        sim = Simulation.from_video(video, fps=fps, scene=scene, crop=crop, context=context)
+    elif any(option is not None for option in (scene, crop, fps, context)):
+        raise InputError("a Simulation is already tracked; give scene, crop, fps and context to Simulation.from_video")
+    else:
+        sim = video
+    first = sim.scene.context
+    if len(sim) <= first:
+        raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
+    errors = {**_rollout_errors(sim, 1), **_rollout_errors(sim, 5)}
+    transitions, scorable = int(counted_transitions(sim)[first:].sum()), int(scorable_transitions(sim)[first:].sum())
+    speed, evidence = measure_speed(sim), gather_evidence(sim)
+    return Score(
+        video=sim.name,
+        frames=len(sim),
+        balls=sim.scene.balls,
+        scorable=scorable,
+        transitions=transitions,
+        missing=int((sim.status[first:] == MISSING).sum()),
+        wrong_color=int((sim.status[first:] == WRONG_COLOR).sum()),
+        extra=int(sim.extras[first:].sum()),
+        speed_ratio=speed.ratio,
+        reliable=scorable >= RELIABLE_SHARE * transitions,
+        speed_penalty=speed.penalty,
+        ranking_error=errors["penalised_1"] + speed.penalty,
+        collisions=count_collisions(sim),
+        deepest_overlap=max(0.0, -float(evidence.gaps[first:].min())),
+        laws_energy_loss=speed.predicted_loss,
+        reference_distance=None if reference is None else _reference_distance(sim, reference, crop),
+        scene_origin=sim.scene.origin,
+        violations=find_violations(sim, evidence),
+        scorer_version=SCORER_VERSION,
+        **errors,
+    )
+
+
+def _rollout_errors(sim: Simulation, horizon: int) -> dict[str, float]:
+    difference, first = Difference.from_simulations(sim, rollout(sim, horizon)), sim.scene.context
+    errors = np.sort(difference.center_errors((first, None)))
+    if not errors.size or not sim.seen.any():
+        raise InputError(
+            f"{sim.name}: no ball stays in sight for {horizon + 2} frames; check the clip, its crop and its scene"
+        )
+    return {
+        f"rollout_{horizon}": float(errors.mean()),
+        f"rollout_{horizon}_p95": float(np.interp(0.95 * (errors.size - 1), np.arange(errors.size), errors)),
+        f"rollout_{horizon}_max": float(errors[-1]),
+        f"penalised_{horizon}": float(np.nanmean(penalised_distances(sim, difference.distances, horizon)[first:])),
+    }
+
+
+def _reference_distance(sim: Simulation, reference: Any, crop: Crop | None) -> float | None:
+    is_centers = isinstance(reference, np.ndarray) and reference.ndim == 3 and reference.shape[2] == 2
+    if not is_centers and not isinstance(reference, Simulation):
+        reference = Simulation.from_video(reference, scene=sim.scene, crop=crop)
+    distances = reference_distances(sim, reference)[sim.scene.context :]
+    return float(np.nanmean(distances)) if np.isfinite(distances).any() else None

@@ -1,0 +1,82 @@
+"""Name what is impossible in a tracked clip, with its frame and ball."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..sim import Simulation
+from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
+from .kicks import Evidence, energy_drift, gather_evidence, kicks
+
+_PASSING_DEPTH = 0.3  # of the smaller radius, beyond the noise
+
+
+@dataclass(frozen=True)
+class Violation:
+    """`kind` is one of: vanished, appeared, recoloured, jumped, turned with no contact, bounced wrongly,
+    passed through, gained energy, lost energy."""
+
+    kind: str
+    frame: int
+    ball: int | None  # None for something that is not one of the scene's balls
+    detail: str = ""
+
+    def __str__(self) -> str:
+        subject = "an extra ball" if self.ball is None else f"ball {self.ball}"
+        return f"frame {self.frame}: {subject} {self.kind}" + (f" ({self.detail})" if self.detail else "")
+
+
+def find_violations(sim: Simulation, evidence: Evidence | None = None) -> tuple[Violation, ...]:
+    """Every violation after the context, by frame. One that lasts is named once, where it starts."""
+    evidence = evidence or gather_evidence(sim)
+    found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
+    found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]
+    return tuple(sorted(found, key=lambda violation: violation.frame))
+
+
+def _runs(mask: np.ndarray, first: int) -> Iterator[tuple[int, int, int]]:
+    """(start, stop, column) of each run of True in the columns of `mask`, from frame `first` on."""
+    if mask[first:].any():
+        edges = np.diff(mask[first:].T, prepend=False, append=False)
+        for (column, start), (_, stop) in np.argwhere(edges).reshape(-1, 2, 2).tolist():
+            yield first + start, first + stop, column
+
+
+def _lasting(frames: int) -> str:
+    return f"for {frames} frame{'s' * (frames > 1)}"
+
+
+def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
+    context, radii = sim.scene.context, sim.scene.laws.radii
+    for start, stop, ball in _runs(sim.status == MISSING, context):
+        never_seen = np.isnan(sim.centers[start, ball, 0])
+        if never_seen and stop < len(sim):
+            yield Violation("appeared", stop, ball)
+        elif evidence.gaps[start - 1, ball] > -_PASSING_DEPTH * radii[ball]:  # or else it is behind another ball
+            yield Violation("vanished", start, ball, "never seen" if never_seen else _lasting(stop - start))
+    for start, stop, ball in _runs(sim.status == WRONG_COLOR, context):
+        yield Violation("recoloured", start, ball, _lasting(stop - start))
+    for start, stop, _ in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
+        yield Violation("appeared", start, None, _lasting(stop - start))
+    for start, stop, ball in _runs(sim.status == OUTSIDE, context - 1):
+        if stop < len(sim) and sim.seen[stop, ball] and np.isnan(sim.velocities[stop, ball, 0]):
+            center = sim.centers[stop, ball]
+            step = np.hypot(*np.nan_to_num(sim.velocities[min(stop + 1, len(sim) - 1), ball])) / sim.scene.fps
+            if min(*center, *(sim.scene.world_size - center)) > 2 * radii[ball] + 2 * step and stop > start:
+                yield Violation("appeared", stop, ball, "away from any border")
+
+
+def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
+    context, radii = sim.scene.context, sim.scene.laws.radii
+    allowed = _PASSING_DEPTH * np.minimum(radii, radii[evidence.partners]) + 0.5 * evidence.tolerance
+    named = set()
+    for start, _, ball in _runs(evidence.gaps < -allowed, context):
+        other, frame = int(evidence.partners[start, ball]), start
+        while frame > context and evidence.gaps[frame - 1, ball] < -0.5 * evidence.tolerance and start - frame < 30:
+            frame -= 1
+        if (start, other, ball) not in named:
+            named.add((start, ball, other))
+            yield Violation("passed through", frame, ball, f"ball {other}")
+    for start, _, ball in _runs(evidence.wall_gaps < -_PASSING_DEPTH * radii - evidence.tolerance, context):
+        yield Violation("passed through", start, ball, "a wall")

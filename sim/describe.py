@@ -1,0 +1,42 @@
+"""What a scene assumes, in words."""
+
+import numpy as np
+
+from .scene import SIDES, Scene
+
+_ORIGINS = {
+    "billiards": "the billiards world's fixed laws",
+    "fitted": "laws fitted to the clip",
+    "npz": "laws from an NPZ's constants",
+    "file": "laws from a scene file",
+    "given": "given laws",
+}
+
+
+def describe(scene: Scene) -> list[str]:
+    """A few lines on the balls, the walls, the forces and the energy that these laws lose."""
+    laws, (width, height) = scene.laws, scene.world_size
+    drawn = scene.look.radii / scene.pixels_per_unit
+    masses = "equal masses" if np.ptp(laws.masses) == 0 else f"masses {_span(laws.masses / laws.masses.min())}"
+    walls = (f"{side} {f'{at:.2f}' if np.isfinite(at) else 'open'}" for side, at in zip(SIDES, laws.walls, strict=True))
+    gravity = "gravity ({:.3g}, {:.3g}) units/s^2, y down".format(*laws.gravity) if any(laws.gravity) else "no gravity"
+    drag = f"drag {laws.drag:.3g}/s" if laws.drag else "no drag"
+    losses = {
+        "in a head-on collision": 1 - laws.restitution**2,
+        "in a square bounce off a wall": 1 - laws.wall_restitution**2,
+        "each second to drag": -np.expm1(-2 * laws.drag),
+    }
+    lost = ", ".join(f"{share:.0%} {where}" for where, share in losses.items() if share > 0)
+    return [
+        f"{_ORIGINS[scene.origin]}; the picture is {width:.3g} x {height:.3g} units, at {scene.fps:.4g} fps",
+        f"{scene.balls} ball{'s' * (scene.balls > 1)}: radius {_span(drawn)}, collision radius {_span(laws.radii)}, {masses}",
+        f"walls: {', '.join(walls)}",
+        f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls, {laws.wall_restitution:.3g} at walls",
+        f"these laws lose kinetic energy: {lost}" if lost else "these laws keep energy",
+        *scene.notes,
+    ]
+
+
+def _span(values: np.ndarray) -> str:
+    low, high = f"{values.min():.3g}", f"{values.max():.3g}"
+    return low if low == high else f"{low} to {high}"

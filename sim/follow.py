@@ -1,0 +1,91 @@
+"""Link detections into tracks, with the simulator as the linker's motion predictor."""
+
+import numpy as np
+
+from ..tracking import EXTRA, MISSING, OUTSIDE, PART, Detections, Tracks, link_frame
+from ..tracking.compiled import compiled, read_only
+from .repair import ALL, Belief, blank_belief, correct, predict
+from .scene import Physics, Scene
+
+
+def follow(detections: Detections, scene: Scene, unobserved: np.ndarray | None = None) -> Tracks:
+    """Give identities to the detections, frame by frame. `unobserved` (T,) marks frames that hold nothing new."""
+    frames, look = len(detections), scene.look
+    tracks = Tracks(
+        detections,
+        owners=np.full(len(detections.discs), EXTRA),
+        centers=np.empty((frames, scene.balls, 2)),
+        status=np.empty((frames, scene.balls), np.int64),
+    )
+    _follow(
+        detections.discs,
+        detections.starts,
+        np.zeros(frames, bool) if unobserved is None else np.array(unobserved, bool),
+        look.balls,
+        read_only(look.backdrop),
+        blank_belief(scene.balls),
+        scene.laws.physics,
+        1 / scene.fps,
+        scene.pixels_per_unit,
+        tracks.owners,
+        tracks.centers,
+        tracks.status,
+    )
+    return tracks
+
+
+@compiled
+def _follow(
+    discs: np.ndarray,
+    starts: np.ndarray,
+    unobserved: np.ndarray,
+    balls: np.ndarray,
+    backdrop: np.ndarray,
+    belief: Belief,
+    physics: Physics,
+    dt: float,
+    scale: float,
+    owners: np.ndarray,
+    centers: np.ndarray,
+    status: np.ndarray,
+) -> None:
+    count, size = len(balls), (float(backdrop.shape[1]), float(backdrop.shape[0]))
+    predictions, reach, measured = np.empty((3, count, 2)), np.empty(count), np.empty((count, 2))
+    gone = np.zeros(count, np.int64)
+    for n in range(count):  # a ball may not have come in yet
+        gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
+    for t in range(len(centers)):
+        predict(belief, dt, physics)
+        for n in range(count):
+            for account in range(3):
+                for axis in range(2):
+                    predictions[account, n, axis] = np.nan if gone[n] else belief.xs[account, n, axis] * scale
+            step = np.sqrt(belief.v[n, 0] ** 2 + belief.v[n, 1] ** 2) * dt * scale
+            reach[n] = (
+                balls[n, 0] * (1 if belief.known[n] and belief.age[n] == 0 else 2) + min(step, 4 * balls[n, 0]) / 2
+            )
+        first, last = starts[t], starts[t] if unobserved[t] else starts[t + 1]
+        link_frame(discs[first:last], balls, backdrop, predictions, reach, owners[first:last], centers[t], status[t])
+        for d in range(last, starts[t + 1]):
+            owners[d] = PART
+        for n in range(count):
+            if status[t, n] != MISSING:
+                # So little shows of a ball beyond an open side that its centre is a guess.
+                gone[n] = _is_out(centers[t, n], -0.3 * balls[n, 0], size, physics, scale)
+            elif not unobserved[t]:
+                gone[n] |= _is_out(predictions[ALL, n], 0.4 * balls[n, 0], size, physics, scale)
+            if gone[n] or unobserved[t]:
+                status[t, n], centers[t, n, 0], centers[t, n, 1] = OUTSIDE, np.nan, np.nan
+            measured[n, 0], measured[n, 1] = centers[t, n, 0] / scale, centers[t, n, 1] / scale
+        correct(belief, measured, dt, physics)
+
+
+@compiled
+def _is_out(center: np.ndarray, inset: float, size: tuple[float, float], physics: Physics, scale: float) -> bool:
+    """Whether a centre, in pixels, is within `inset` of a border that has no wall, or beyond it."""
+    for axis in range(2):
+        if center[axis] < inset and physics.walls[axis] * scale < -abs(inset):
+            return True
+        if center[axis] > size[axis] - inset and physics.walls[axis + 2] * scale > size[axis] + abs(inset):
+            return True
+    return False

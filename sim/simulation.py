@@ -1,0 +1,110 @@
+"""A tracked clip as a sequence of physical states, and what the simulator predicts from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
+from ..video import Crop, open_clip
+from .conditions import InitialCondition
+from .exact import advance_each
+from .repair import repair_velocities
+from .scene import Scene
+from .setting import SceneSource, track_clip
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The state of every ball in every frame, in world units and seconds; y points down.
+
+    A missing ball keeps its last centre, with zero velocity. One that is outside the picture, or has not been seen
+    yet, is NaN; so is the velocity of one that has just come in.
+    """
+
+    scene: Scene
+    centers: np.ndarray  # (T, N, 2)
+    velocities: np.ndarray  # (T, N, 2)
+    status: np.ndarray  # (T, N) tracking.SEEN, MISSING, WRONG_COLOR or OUTSIDE
+    extras: np.ndarray  # (T,) discs that are none of the balls
+    hits: np.ndarray  # (T, N) repair.HIT_WALL | HIT_BALL, since the frame before
+    misses: np.ndarray  # (T, N, 2) the part of each move that neither free flight nor a contact explains, or NaN
+    tracks: Tracks | None = None  # every detection, in pixels; None if the centres came from elsewhere
+    name: str = "frames"
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    @property
+    def seen(self) -> np.ndarray:
+        """(T, N) whether the ball was found, in its own colour."""
+        return self.status == SEEN
+
+    @property
+    def measured(self) -> np.ndarray:
+        """(T, N, 2) the centres that were really found, in any colour; NaN elsewhere."""
+        return np.where((self.status == MISSING)[..., None], np.nan, self.centers)
+
+    @classmethod
+    def from_video(
+        cls,
+        video: Any,
+        conditions: Sequence[InitialCondition] | None = None,
+        world_size: tuple[float, float] | None = None,
+        fps: float | None = None,
+        clipped: bool = True,
+        radii_delta: float | None = None,
+        *,
+        scene: SceneSource | None = None,
+        crop: Crop | None = None,
+        context: int | None = None,
+    ) -> "Simulation":
+        """Track anything that `open_clip` takes.
+
+        `scene` is a `Scene`, "billiards", a TOML file or an NPZ file. `conditions` instead lists the balls of an
+        elastic box that fills the picture. With neither, the scene is inferred. `world_size`, `fps`, `radii_delta`
+        (collision radius less drawn radius) and `context` replace the scene's. `clipped` keeps centres inside the walls.
+        """
+        clip = open_clip(video, crop=crop, fps=fps)
+        chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
+        sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
+        return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name)
+
+    @classmethod
+    def from_centers(
+        cls, centers: np.ndarray, scene: Scene, *, status: np.ndarray | None = None, clipped: bool = True
+    ) -> "Simulation":
+        """From centres (T, N, 2) in world units, NaN where a ball was not found."""
+        centers = np.array(centers, float)
+        if centers.ndim != 3 or centers.shape[1:] != (scene.balls, 2) or len(centers) == 0:
+            raise InputError(f"centres have shape {centers.shape}, but the scene needs (frames, {scene.balls}, 2)")
+        found = np.isfinite(centers).all(axis=2)
+        centers[~found] = np.nan
+        status = np.where(found, SEEN, MISSING) if status is None else status
+        if clipped:
+            centers = np.clip(centers, scene.laws.walls[:2], scene.laws.walls[2:])
+        velocities, hits, misses = repair_velocities(centers, scene.laws, scene.fps, scene.context)
+        if not found.all():
+            latest = np.maximum.accumulate(np.where(status == MISSING, 0, np.arange(len(centers))[:, None]))
+            centers = centers[latest, np.arange(scene.balls)]
+        arriving = (status == OUTSIDE) | (np.vstack([status[:1], status[:-1]]) == OUTSIDE)
+        velocities[np.isnan(velocities) & np.isfinite(centers) & ~arriving[..., None]] = 0.0
+        return cls(scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses)
+
+
+def source_frames(frames: int, horizon: int) -> np.ndarray:
+    """(frames,) the frame that each frame is predicted from."""
+    if horizon < 1:
+        raise InputError(f"the horizon must be at least 1 frame, not {horizon}")
+    return np.maximum(np.arange(frames) - horizon, 0)
+
+
+def rollout(sim: Simulation, horizon: int = 1) -> Simulation:
+    """Each frame q as the simulator predicts it from the tracked state at frame max(q - horizon, 0)."""
+    sources = source_frames(len(sim), horizon)
+    centers, velocities = sim.centers[sources], sim.velocities[sources]
+    centers[np.isnan(velocities)] = np.nan
+    advance_each(centers, velocities, np.arange(len(sim)) - sources, 1 / sim.scene.fps, sim.scene.laws.physics, True)
+    return replace(sim, centers=centers, velocities=velocities, tracks=None)

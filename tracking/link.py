@@ -1,0 +1,115 @@
+"""Detections to identities, a frame at a time. The caller predicts the motion, with whatever model it has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .assignment import assign
+from .colors import Color, dot, minus, pixel, plus, same_paint, squared_distance
+from .compiled import compiled
+from .detect import LARGEST, SMALLEST
+from .discs import ARC, RADIUS, Detections, X, Y, disc_color
+
+# What became of a ball in a frame.
+SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
+# The owner of a disc that is no ball: something else, or a marking or smear that belongs to a ball.
+EXTRA, PART = -1, -2
+
+_COLOR_TOLERANCE = 55.0  # RGB distance
+_FAINTEST = 0.55  # a ball may fade this far toward the background and keep its colour
+# Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
+_FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 18.0, 40.0, 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Detections with their identities."""
+
+    detections: Detections
+    owners: np.ndarray  # (D,) the ball that each disc is, or EXTRA, or PART
+    centers: np.ndarray  # (T, N, 2) pixels; NaN where a ball has no disc
+    status: np.ndarray  # (T, N) SEEN, MISSING, WRONG_COLOR or OUTSIDE
+
+    @property
+    def extras(self) -> np.ndarray:
+        """(T,) how many discs of each frame are none of the balls."""
+        return np.bincount(self.detections.frames[self.owners == EXTRA], minlength=len(self.status))
+
+
+@compiled
+def link_frame(
+    discs: np.ndarray,
+    balls: np.ndarray,
+    backdrop: np.ndarray,
+    predictions: np.ndarray,
+    reach: np.ndarray,
+    owners: np.ndarray,
+    centers: np.ndarray,
+    status: np.ndarray,
+) -> None:
+    """Fill one frame's `owners` (D,), `centers` (N, 2) and `status` (N,).
+
+    `balls` has rows of radius, R, G, B. `predictions` (K, N, 2) are alternative places for each ball, NaN if unknown,
+    and `reach` (N,) is how far it may well stray from them, in pixels.
+    """
+    count = len(balls)
+    costs = np.empty((count, len(discs) + count))
+    unlike = np.empty((count, len(discs)))
+    for d in range(len(discs)):
+        disc = discs[d]
+        i, j = min(max(int(disc[Y]), 0), backdrop.shape[0] - 1), min(max(int(disc[X]), 0), backdrop.shape[1] - 1)
+        color, ground, closest = disc_color(disc), pixel(backdrop, i, j), np.inf
+        for n in range(count):
+            unlike[n, d] = _color_error(color, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
+            closest = min(closest, unlike[n, d])
+        for n in range(count):
+            away = np.inf
+            for k in range(len(predictions)):
+                squared = (predictions[k, n, 0] - disc[X]) ** 2 + (predictions[k, n, 1] - disc[Y]) ** 2
+                if squared < away:
+                    away = squared
+            away /= reach[n] ** 2
+            size = disc[RADIUS] / balls[n, 0]
+            cost = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + min(40 * (size - 1) ** 2, 4.0) * (0.25 + disc[ARC])
+            if unlike[n, d] > min(_COLOR_TOLERANCE, closest + 25):
+                cost = cost + _RECOLORED if away < 4 or away == np.inf else _NEVER
+                unlike[n, d] = np.inf
+            else:
+                cost += min((unlike[n, d] / 20) ** 2, 3.0)
+            costs[n, d] = cost if SMALLEST <= size <= LARGEST else _NEVER
+        owners[d] = EXTRA
+    for n in range(count):
+        for spare in range(count):
+            costs[n, len(discs) + spare] = _UNMATCHED
+    chosen = assign(costs)
+    for n in range(count):
+        d = chosen[n]
+        if d < len(discs):
+            owners[d], status[n] = n, SEEN if unlike[n, d] < np.inf else WRONG_COLOR
+            centers[n, 0], centers[n, 1] = discs[d, X], discs[d, Y]
+        else:
+            status[n], centers[n, 0], centers[n, 1] = MISSING, np.nan, np.nan
+    for d in range(len(discs)):
+        if owners[d] == EXTRA:
+            for n in range(count):
+                if chosen[n] < len(discs) and _is_part(discs[d], discs[chosen[n]]):
+                    owners[d] = PART
+
+
+@compiled
+def _color_error(color: Color, expected: Color, ground: Color) -> float:
+    """RGB distance from the expected colour, with some fading toward the ground mostly forgiven."""
+    full = minus(expected, ground)
+    strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), _FAINTEST), 1.15)
+    faded = np.sqrt(squared_distance(color, plus(ground, full, strength)))
+    return 0.8 * faded + 0.2 * np.sqrt(squared_distance(color, expected))
+
+
+@compiled
+def _is_part(disc: np.ndarray, ball: np.ndarray) -> bool:
+    """Whether a disc is a highlight or marking on a ball, or a bulge of it."""
+    apart = np.sqrt((disc[X] - ball[X]) ** 2 + (disc[Y] - ball[Y]) ** 2)
+    small = disc[RADIUS] < 0.7 * ball[RADIUS]
+    if same_paint(disc_color(disc), disc_color(ball)):
+        return apart < ball[RADIUS] + (0.5 * disc[RADIUS] if small else 0.0)
+    return small and apart < ball[RADIUS]
