@@ -1,0 +1,1 @@
+"""The built-in model: a small latent video diffusion model of the billiards world."""
