@@ -1,0 +1,10 @@
+from .cases import Case as Case
+from .cases import clip_case as clip_case
+from .cases import simulated_case as simulated_case
+from .generation import CONTROL as CONTROL
+from .generation import Generation as Generation
+from .generation import generate as generate
+from .generation import starting_noise as starting_noise
+from .matched import Setup as Setup
+from .matched import run_matched as run_matched
+from .matched import save_and_track as save_and_track

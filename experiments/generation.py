@@ -1,0 +1,99 @@
+"""One batch of cases through one method. A control is the method `none`, through the same code."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..guidance import (
+    Guide,
+    LargestErrorGuidance,
+    Method,
+    OracleGuidance,
+    SmallestErrorGuidance,
+    Trace,
+    TrajectoryGuidance,
+    attach,
+    best_of,
+)
+from ..guidance.settings import BestOfSettings
+from ..models import Adapter, Sampling, Step
+from .cases import Case
+
+CONTROL = Method.choose("none")
+_FROM_CONTEXT: dict[str, Callable[..., Guide]] = {
+    "trajectory": TrajectoryGuidance,
+    "smallest-error": SmallestErrorGuidance,
+    "largest-error": LargestErrorGuidance,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    """One case's clip. `seconds` is its share of the batch's time, from the context to the decoded frames."""
+
+    frames: np.ndarray  # (T, H, W, 3) uint8
+    trace: Trace
+    seconds: float
+
+
+def starting_noise(seed: int, shape: tuple[int, ...], draw: int = 0) -> Tensor:
+    """A case's starting latent (C, F, H, W): the same on every device and in every batch."""
+    return torch.from_numpy(np.random.default_rng([seed, draw, 1]).standard_normal(shape, np.float32))
+
+
+def read_noise(path: Path, shape: tuple[int, ...]) -> Tensor:
+    """A starting latent (C, F, H, W) from an NPY file, which may have a batch axis of one."""
+    try:
+        with path.open("rb") as file:
+            noise = np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError as error:
+        raise InputError(f"{path} is not an NPY array ({error}); use a run's noise.npy, or numpy.save") from error
+    if noise.shape not in (shape, (1, *shape)) or noise.dtype.kind != "f" or not np.isfinite(noise).all():
+        raise InputError(f"{path} holds {noise.dtype} {noise.shape}, but this model starts from finite floats {shape}")
+    return torch.from_numpy(noise.astype(np.float32).reshape(shape))
+
+
+def samples_of(method: Method) -> int:
+    """How many times a method runs the sampler."""
+    return method.settings.samples if isinstance(method.settings, BestOfSettings) else 1
+
+
+def generate(
+    adapter: Adapter,
+    cases: Sequence[Case],
+    method: Method,
+    sampling: Sampling,
+    noise: Tensor | None = None,
+    on_step: Callable[[Step], None] | None = None,
+) -> list[Generation]:
+    """Continue the cases in one batch. `noise` (C, F, H, W) replaces that of every case's seed."""
+    method.settings.check(sampling.steps)
+    started = time.perf_counter()
+    contexts, shape = np.stack([case.context.frames for case in cases]), adapter.noise_shape(sampling)
+    draws = []
+    with attach(adapter, _guide(method, cases), on_step) as trace:
+        for draw in range(samples_of(method)):
+            given = noise if draw == 0 else None
+            latents = [starting_noise(case.seed, shape, draw) if given is None else given for case in cases]
+            draws.append(adapter.sample(contexts, torch.stack(latents), sampling))
+    clips = list(draws[0])
+    if len(draws) > 1:
+        clips = [best_of((each[index] for each in draws), case.context.scene) for index, case in enumerate(cases)]
+        trace.note(f"it chooses among {len(draws)} unguided samples")
+    seconds = (time.perf_counter() - started) / len(cases)
+    return [Generation(frames, trace.of_case(index), seconds) for index, frames in enumerate(clips)]
+
+
+def _guide(method: Method, cases: Sequence[Case]) -> Guide:
+    settings = vars(method.settings)
+    if method.name in _FROM_CONTEXT:
+        return _FROM_CONTEXT[method.name]([case.context for case in cases], **settings)
+    if method.name == "oracle":
+        return OracleGuidance([case.truth for case in cases], **settings)
+    return Guide()

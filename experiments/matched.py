@@ -1,0 +1,98 @@
+"""Matched runs: a control and a guided clip from the same noise, saved, and scored from the saved files."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from .. import __version__
+from ..errors import InputError
+from ..eval import SCORER_VERSION, score
+from ..guidance import Method
+from ..models import Adapter, Sampling, Step
+from ..report.audit import plot_audit
+from ..report.comparison import Panel, side_by_side
+from ..runs import atomic_folder, write_json
+from ..sim import Simulation
+from ..video import write_video
+from .cases import Case
+from .generation import CONTROL, Generation, generate, starting_noise
+
+RUN_FORMAT = 1
+_LIBRARIES = ("torch", "diffusers", "numpy", "av")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the cases of one run share. `about` names the model in each record."""
+
+    adapter: Adapter
+    method: Method
+    sampling: Sampling
+    about: dict[str, Any]
+    noise: Tensor | None = None
+
+
+def save_and_track(generation: Generation, case: Case, path: Path) -> Simulation:
+    """Write the clip, and track the file under the case's scene."""
+    write_video(path, generation.frames, case.scene.fps)
+    return Simulation.from_video(path, scene=case.scene)
+
+
+def run_matched(
+    setup: Setup, cases: Sequence[Case], out: Path, on_step: Callable[[Step], None] | None = None
+) -> list[dict[str, Any]]:
+    """Run one batch. Each case gets a folder in `out`, which appears whole; returns what each run.json holds."""
+    # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.
+    guided, controls = (
+        generate(setup.adapter, cases, method, setup.sampling, setup.noise, on_step)
+        for method in (setup.method, CONTROL)
+    )
+    records = []
+    for case, control, steered in zip(cases, controls, guided, strict=True):
+        with atomic_folder(out / case.name) as folder:
+            records.append(_write_case(setup, case, {"control": control, "guided": steered}, folder))
+    return records
+
+
+def _write_case(setup: Setup, case: Case, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
+    sims = {arm: save_and_track(clip, case, folder / f"{arm}.mp4") for arm, clip in clips.items()}
+    trace = clips["guided"].trace
+    labels = {"control": "control", "guided": setup.method.name}
+    panels = [Panel(labels[arm], clip.frames, sims[arm]) for arm, clip in clips.items()]
+    forecast = case.context.forecast(setup.sampling.frames)
+    write_video(folder / "side-by-side.mp4", side_by_side(panels, forecast), case.scene.fps)
+    shape = setup.adapter.noise_shape(setup.sampling)
+    np.save(folder / "noise.npy", starting_noise(case.seed, shape) if setup.noise is None else setup.noise)
+    updates = [vars(update) for update in trace.updates]
+    if trace.audit()["audited"]:
+        plot_audit(updates, folder / "audit.png")
+    record = {
+        "format": RUN_FORMAT,
+        "case": case.name,
+        "input": case.source,
+        "method": setup.method.name,
+        "settings": setup.method.to_dict() | asdict(setup.sampling) | setup.about,
+        "seeds": {"case": None if case.source else case.seed, "noise": case.seed if setup.noise is None else None},
+        "versions": {"physcorr": __version__, "scorer": SCORER_VERSION} | {name: version(name) for name in _LIBRARIES},
+        "scores": {arm: _score(sim, f"{arm}.mp4") for arm, sim in sims.items()},
+        "seconds": {arm: clip.seconds for arm, clip in clips.items()},
+        "denoiser_calls": {arm: clip.trace.denoiser_calls for arm, clip in clips.items()},
+        "updates": len(updates),
+        "idle_reason": trace.idle_reason,
+        "audit": trace.audit(),
+        "trace": updates,
+    }
+    write_json(folder / "run.json", record)
+    return record
+
+
+def _score(sim: Simulation, name: str) -> dict[str, Any]:
+    try:
+        return score(sim).to_dict() | {"video": name}
+    except InputError as error:  # a clip with no ball left in it is still worth keeping
+        return {"video": name, "error": str(error).replace(sim.name, name)}

@@ -1,0 +1,17 @@
+from .context import Context as Context
+from .direct import DirectGuidance as DirectGuidance
+from .direct import LargestErrorGuidance as LargestErrorGuidance
+from .direct import SmallestErrorGuidance as SmallestErrorGuidance
+from .draft import Draft as Draft
+from .hook import Guide as Guide
+from .hook import attach as attach
+from .losses import Aim as Aim
+from .methods import METHODS as METHODS
+from .methods import Method as Method
+from .oracle import OracleGuidance as OracleGuidance
+from .rules import Proposal as Proposal
+from .selection import best_of as best_of
+from .trace import Trace as Trace
+from .trace import Update as Update
+from .trajectory import TrajectoryGuidance as TrajectoryGuidance
+from .window import Window as Window

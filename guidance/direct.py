@@ -1,0 +1,133 @@
+"""Direct guidance: repeatedly nudge the latent so that one decoded frame meets the simulator's prediction."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import InputError
+from ..models import Step, to_video
+from ..sim import Scene
+from .context import read_contexts
+from .draft import Draft
+from .hook import Guide
+from .losses import LOSSES, Aim
+from .rules import FirstImprovement, Proposal, Rule, normalised_gradient, unchecked
+from .settings import DirectSettings, LargestErrorSettings, SmallestErrorSettings
+from .sources import SmallestError, SourceChoice, largest_error
+from .targets import TARGETS
+from .trace import Trace, Update
+
+
+class DirectGuidance(Guide):
+    """The loop that every direct method shares. Its parts are plain attributes: `source`, `target`, `loss`, `rule`."""
+
+    def __init__(
+        self, context: Any, scene: Scene | None, settings: DirectSettings, source: SourceChoice, rule: Rule
+    ) -> None:
+        self.context, self.scene, self.settings, self.window = context, scene, settings, settings.window
+        self.source, self.rule = source, rule
+        self.target, self.loss = TARGETS[settings.reference], LOSSES[settings.loss]
+
+    def start(self, step: Step, active: range) -> None:
+        if torch.is_inference_mode_enabled():
+            raise InputError("this method needs gradients; call the pipeline outside torch.inference_mode()")
+        self._contexts, self._pinned = read_contexts(self.context, self.scene, step)
+        self._strengths = self.settings.strengths_over(active)
+        self._ties = [np.random.default_rng(self.settings.tie_seed) for _ in self._contexts]
+
+    def steer(self, step: Step, trace: Trace) -> None:
+        if self.settings.cap == 0:
+            trace.note("the cap is 0")
+            return
+        with torch.enable_grad():
+            latents = step.latents.detach().requires_grad_()
+            clean = step.denoise(latents)
+        drafts = first = {case: self._read(step, clean, case) for case in range(len(clean))}
+        for remaining in reversed(range(self.settings.cap)):
+            sources = self._choose(drafts, first, trace)
+            if not sources:
+                return
+            moved, updates = self._update(step, latents, clean, drafts, sources, trace)
+            if not updates:
+                return
+            with torch.set_grad_enabled(remaining > 0):
+                latents = moved.requires_grad_()
+                clean = step.move_to(latents)
+            drafts = {update.case: self._read(step, clean, update.case) for update in updates}
+            for update in updates:
+                update.error_after = float(drafts[update.case].errors[update.source])
+                update.measurable_after = bool(drafts[update.case].usable[update.source])
+            trace.updates += updates
+
+    def _read(self, step: Step, clean: Tensor, case: int) -> Draft:
+        return Draft.read(step.adapter, clean[case : case + 1], self._contexts[case], self.settings.horizon)
+
+    def _choose(self, drafts: dict[int, Draft], first: dict[int, Draft], trace: Trace) -> dict[int, int]:
+        sources = {}
+        for case, draft in drafts.items():
+            if not draft.usable.any():
+                trace.note("no frame of the model's draft was a usable source", case)
+            elif (source := self.source(draft, first[case], self._ties[case])) is None:
+                trace.note("no usable source had an error above the threshold", case)
+            else:
+                sources[case] = source
+        return sources
+
+    def _update(
+        self,
+        step: Step,
+        latents: Tensor,
+        clean: Tensor,
+        drafts: dict[int, Draft],
+        sources: dict[int, int],
+        trace: Trace,
+    ) -> tuple[Tensor, list[Update]]:
+        """One backward pass for the whole batch; then each case's rule decides its move."""
+        with torch.enable_grad():
+            losses = {case: self._loss(step, clean[case : case + 1], drafts[case], k) for case, k in sources.items()}
+            directions = normalised_gradient(torch.stack(list(losses.values())).sum(), latents, self._pinned)
+        moved, updates = latents.detach().clone(), []
+        for case, source in sources.items():
+            draft, loss = drafts[case], losses[case].item()
+            frame = source + draft.horizon
+            move = directions[case] * step.size * (loss**0.5 if self.settings.size == "sqrt-loss" else 1)
+            if self.settings.entries == "target":
+                move[:, torch.arange(move.shape[1]) != step.adapter.slice_of(frame)] = 0
+            attempt = partial(self._attempt, step, moved, case, move)
+            strength = self.rule(Proposal(draft, self._strengths[step.index], attempt))
+            if strength is None:
+                trace.note("no strength lowered the clip's error", case)
+                continue
+            moved[case] -= strength * move
+            updates.append(Update(case, step.index, loss, strength, source, frame, float(draft.errors[source])))
+        return moved, updates
+
+    def _loss(self, step: Step, clean: Tensor, draft: Draft, source: int) -> Tensor:
+        frame = source + draft.horizon
+        frames, slices = step.adapter.support(frame)
+        reference = to_video(self.target(draft, source, frames))
+        return self.loss(Aim(step.adapter, draft.context.scene, clean[:, :, slices], reference, frame - frames.start))
+
+    def _attempt(self, step: Step, latents: Tensor, case: int, move: Tensor, strength: float) -> Draft:
+        trial = latents.clone()
+        trial[case] -= strength * move
+        return self._read(step, step.denoise(trial), case)
+
+
+class SmallestErrorGuidance(DirectGuidance):
+    """The published method. `context` and `scene` are as for `TrajectoryGuidance`; see `SmallestErrorSettings`."""
+
+    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+        chosen = SmallestErrorSettings(**settings)
+        super().__init__(context, scene, chosen, SmallestError(chosen.threshold), unchecked)
+
+
+class LargestErrorGuidance(DirectGuidance):
+    """The published pilot: the worst frame first, and only moves that help. See `LargestErrorSettings`."""
+
+    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+        chosen = LargestErrorSettings(**settings)
+        super().__init__(context, scene, chosen, largest_error, FirstImprovement(chosen.trials))

@@ -1,0 +1,65 @@
+"""Draws balls in a clip's own look: its background, and its balls' own pixels, moved."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from ..sim import Discs, Simulation
+
+
+class Painter:
+    """Cuts each ball out of some tracked frames (T, H, W, 3), averaged over the frames in which it is seen."""
+
+    def __init__(self, frames: np.ndarray, sim: Simulation) -> None:
+        self.scene, self.look = sim.scene, sim.scene.look
+        self.skins = [self._cut_out(frames, sim, ball) for ball in range(sim.scene.balls)]
+
+    def paint_path(self, centers: np.ndarray) -> np.ndarray:
+        """Frames (T, H, W, 3) uint8 for centres (T, N, 2) in world units. NaN is not drawn."""
+        balls = np.arange(self.scene.balls)
+        return np.stack([self.paint(Discs(each, self.look.radii, self.look.colors, balls)) for each in centers])
+
+    def paint(self, discs: Discs) -> np.ndarray:
+        """One frame (H, W, 3) uint8. A disc that is extra, or of the wrong colour, keeps its measured colour."""
+        frame = self.look.background.copy()
+        for center, radius, color, ball in zip(*discs, strict=True):
+            if np.isfinite(center).all():
+                own = ball >= 0 and (color == self.look.colors[ball]).all()
+                skin = self.skins[ball] if own else np.tile(color.astype(np.float32), (3, 3, 1))
+                self._stamp(frame, *(center * self.scene.pixels_per_unit).tolist(), float(radius), skin)
+        return frame
+
+    def _stamp(self, frame: np.ndarray, x: float, y: float, radius: float, skin: np.ndarray) -> None:
+        reach = radius + self.look.softness / 2
+        left, right = max(int(x - reach), 0), min(int(x + reach) + 1, frame.shape[1])
+        top, bottom = max(int(y - reach), 0), min(int(y + reach) + 1, frame.shape[0])
+        if left >= right or top >= bottom:
+            return
+        distance = np.hypot(np.arange(left, right) + 0.5 - x, np.arange(top, bottom)[:, None] + 0.5 - y)
+        cover = ((reach - distance) / self.look.softness).clip(0, 1)[..., None]
+        middle = len(skin) // 2
+        shift = np.array([[1, 0, x - 0.5 - left - middle], [0, 1, y - 0.5 - top - middle]])
+        colors = cv2.warpAffine(skin, shift, (right - left, bottom - top), borderMode=cv2.BORDER_REPLICATE)
+        patch = frame[top:bottom, left:right]
+        patch[...] = patch + cover * (colors - patch) + 0.5
+
+    def _cut_out(self, frames: np.ndarray, sim: Simulation, ball: int) -> np.ndarray:
+        """(S, S, 3) float32 around the ball's centre. Its rim mixes with the background, so it is filled from inside."""
+        radii, rim = self.look.radii, self.look.softness / 2 + 1
+        half = int(radii[ball] + rim) + 1
+        offsets = np.stack(np.meshgrid(*[np.arange(-half, half + 1)] * 2), axis=-1)
+        core = np.linalg.norm(offsets, axis=-1) <= max(radii[ball] - rim, radii[ball] / 2)
+        total, sightings = np.zeros((*core.shape, 3)), np.zeros(core.shape)
+        for index in np.flatnonzero(sim.seen[:, ball]):
+            centers = sim.centers[index] * self.scene.pixels_per_unit
+            places = centers[ball] + offsets
+            hidden = np.linalg.norm(places[:, :, None] - centers, axis=-1) < radii + rim
+            clear = core & ~np.delete(hidden, ball, axis=-1).any(axis=-1)
+            clear &= ((places > 0) & (places < self.look.size)).all(axis=-1)
+            patch = cv2.getRectSubPix(frames[index], core.shape, (centers[ball] - 0.5).tolist(), patchType=cv2.CV_32F)
+            total += patch * clear[..., None]
+            sightings += clear
+        if not sightings.any():
+            return np.tile(self.look.colors[ball].astype(np.float32), (*core.shape, 1))
+        nearest = tuple(distance_transform_edt(sightings == 0, return_distances=False, return_indices=True))
+        return (total[nearest] / sightings[nearest][..., None]).astype(np.float32)

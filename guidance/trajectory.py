@@ -1,0 +1,55 @@
+"""Trajectory guidance: simulate the whole future once, and pull the model's clean estimate onto it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..models import Step, to_video
+from ..sim import Scene
+from .context import Context, read_contexts
+from .hook import Guide
+from .region import BallRegion
+from .settings import TrajectorySettings
+from .trace import Trace, Update
+
+
+class TrajectoryGuidance(Guide):
+    """At each active step, z += weight * alpha * (r - x0(z)) where balls are or should be; r is the encoded target.
+
+    `context` is one clip's context frames, or a list of them with one for each case of the batch. With no `scene`,
+    the model's own is used, or one is inferred from the context. Other arguments are `TrajectorySettings`.
+    """
+
+    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+        self.context, self.scene = context, scene
+        self.settings = TrajectorySettings(**settings)
+        self.window = self.settings.window
+
+    def start(self, step: Step, active: range) -> None:
+        contexts, self._pinned = read_contexts(self.context, self.scene, step)
+        self._corrections = self.settings.corrections_over(active, step.count)
+        plans = [_plan(context, step) for context in contexts]
+        self._target = torch.stack([target for target, _ in plans])
+        self._regions = [region for _, region in plans]
+
+    def steer(self, step: Step, trace: Trace) -> None:
+        trace.note("the weight or the number of corrections is 0")
+        weight = self.settings.weight
+        if weight == 0 or self._corrections[step.index] == 0:
+            return
+        clean = step.clean
+        for _ in range(self._corrections[step.index]):
+            mask = torch.stack([region.mask(each) for region, each in zip(self._regions, clean, strict=True)])
+            mask[:, : self._pinned] = False
+            miss = (self._target - clean) * mask[:, None]
+            for case, loss in enumerate(miss.square().flatten(1).mean(1).tolist()):
+                trace.updates.append(Update(case, step.index, loss, weight))
+            clean = step.move_to(step.latents + weight * step.level.signal * miss)
+
+
+def _plan(context: Context, step: Step) -> tuple[Tensor, BallRegion]:
+    """The encoded target (C, F, H, W), and its region."""
+    centers = context.forecast(step.adapter.frames_in(step.latents.shape[2]))
+    target = step.adapter.encode(to_video(context.painter.paint_path(centers)))[0].to(step.latents)
+    return target, BallRegion(step.adapter, target, centers, context.scene)
