@@ -32,10 +32,18 @@ def crop(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
+def size(text: str) -> tuple[float, ...]:
+    sides = text.lower().replace("x", ",").split(",")
+    if len(sides) != 2:
+        raise argparse.ArgumentTypeError(f"expected W,H, not '{text}'")
+    return tuple(map(positive_float, sides))
+
+
 def add_clip_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--crop", type=crop, metavar="X,Y,W,H", help="use only this part of the picture, in pixels")
     parser.add_argument("--fps", type=positive_float, help="the capture rate, where the file's is wrong or absent")
-    parser.add_argument("--context", type=natural_int, metavar="N", help="leading frames that no score counts (5)")
+    parser.add_argument("--context", type=positive_int, metavar="N", help="leading frames that no score counts (5)")
+    parser.add_argument("--ignore-npz", action="store_true", help="take no constants from NAME.npz beside a clip")
 
 
 def add_executor_arguments(parser: argparse.ArgumentParser) -> None:

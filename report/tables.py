@@ -1,13 +1,12 @@
 """Rows of results as aligned text, or as CSV."""
 
 import csv
-import io
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..runs import plain, write_text
+from ..runs import atomic_path, plain
 
 Row = Mapping[str, Any]
 
@@ -43,11 +42,10 @@ def write_csv(path: str | os.PathLike, rows: Iterable[Row], columns: Sequence[st
     if columns is None:
         rows = list(rows)
         columns = columns_of(rows)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_csv_cell, columns))
-    writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
-    write_text(path, text.getvalue())
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_csv_cell, columns))
+        writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
 
 
 def columns_of(rows: Iterable[Row]) -> list[str]:

@@ -1,6 +1,16 @@
 """The executor, and atomic, resumable result folders."""
 
-from .atomic import atomic_folder, atomic_path, plain, refuse_existing, write_json, write_text
+from .atomic import atomic_folder, atomic_path, check_outputs, plain, refuse_existing, write_json, write_text
 from .executor import Outcome, run_all
 
-__all__ = ["Outcome", "atomic_folder", "atomic_path", "plain", "refuse_existing", "run_all", "write_json", "write_text"]
+__all__ = [
+    "Outcome",
+    "atomic_folder",
+    "atomic_path",
+    "check_outputs",
+    "plain",
+    "refuse_existing",
+    "run_all",
+    "write_json",
+    "write_text",
+]

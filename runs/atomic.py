@@ -18,9 +18,8 @@ _UNFINISHED = ".unfinished-"
 @contextmanager
 def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix to write; it replaces `path` if the block ends well."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
+    path = Path(path).resolve()  # a link is written through, not replaced
+    _refuse_non_file(path)
     draft = _draft_beside(path)
     try:
         yield draft
@@ -62,6 +61,20 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
             raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
 
 
+def check_outputs(files: Iterable[Path | None], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """Before long work, make sure that each file can be written, and is neither an input nor another output."""
+    taken = {path.resolve() for path in inputs if path}
+    for file in filter(None, files):
+        _refuse_non_file(file)
+        if file.resolve() in taken:
+            raise InputError(f"{file} is also an input or another output; choose another name")
+        taken.add(file.resolve())
+        refuse_existing([file], overwrite)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(file.parent, os.W_OK):
+            raise InputError(f"{file.parent} may not be written to; choose another folder")
+
+
 def write_text(path: str | os.PathLike, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_path(path) as draft:
@@ -84,6 +97,11 @@ def plain(obj: Any) -> Any:
     if isinstance(obj, float) and not math.isfinite(obj):
         return None
     return os.fspath(obj) if isinstance(obj, os.PathLike) else obj
+
+
+def _refuse_non_file(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device; name a plain file")
 
 
 def _draft_beside(path: Path) -> Path:

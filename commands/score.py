@@ -1,0 +1,130 @@
+"""`physcorr score`: track the balls in clips and score their motion."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from . import options
+
+if TYPE_CHECKING:
+    from ..report.batch import ScoreJob
+    from ..report.entries import Entry
+    from ..runs import Outcome
+
+_PAGE, _TABLE, _OVERLAYS = "index.html", "scores.csv", "physcorr-overlays"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a video, NPY, folder of clips or frames, manifest CSV or tracks CSV")
+    add("--scene", metavar="FILE|billiards", help="one scene for every clip: a TOML or NPZ file (default: inferred)")
+    options.add_clip_arguments(parser)
+    add(
+        "--size", type=options.size, metavar="W,H", help="for a tracks CSV: the picture's size, in the units of x and y"
+    )
+    add("--reference", type=Path, metavar="PATH", help="add the distance from this true clip, NPZ, or folder of them")
+    add("--reference-crop", type=options.crop, metavar="X,Y,W,H", help="the true clip's crop (default: --crop)")
+    add("--compare", type=Path, metavar="CSV", help="give bias and rank agreement against these scores")
+    add("--json", action="store_true", help="print one JSON object a clip; the summary goes to stderr")
+    add("--csv", type=Path, metavar="FILE", help="write the scores")
+    add("--tracks", type=Path, metavar="FILE", help="write every ball's track as CSV")
+    add("--report", type=Path, metavar="DIR", help="write an overlay clip and an error plot for each, and a page")
+    options.add_overwrite_argument(parser)
+    options.add_executor_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..report.compare import read_their_scores
+    from ..report.scores import outcome_row, summary, text_report
+    from ..runs import plain, run_all
+
+    entries = _entries(args)
+    job = _job(args)
+    theirs = args.compare and read_their_scores(args.compare, [entry.name for entry in entries])
+    _check_outputs(args)
+    outcomes = []
+    for outcome in run_all(job, entries, workers=args.workers, scheduler=args.scheduler, start_here=True, unit="clip"):
+        outcomes.append(outcome)
+        if args.json:
+            tqdm.write(json.dumps(plain(outcome_row(outcome))))
+        if outcome.error is not None:
+            message = "{video}: {error}".format_map(outcome_row(outcome))
+            if len(entries) == 1 and not (args.json or args.csv):
+                raise InputError(message)
+            tqdm.write(f"physcorr: error: {message}", file=sys.stderr)
+    rows, scored = list(map(outcome_row, outcomes)), [outcome.value for outcome in outcomes if outcome.error is None]
+    _write_outputs(args, outcomes, theirs.agreements(rows) if theirs else [])
+    parts = [
+        text_report(scored) if scored and not args.json else [],
+        summary(scored, len(outcomes) - len(scored)),
+        theirs.report(rows) if theirs else [],
+    ]
+    if any(parts):
+        print("\n\n".join("\n".join(lines) for lines in parts if lines), file=sys.stderr if args.json else sys.stdout)
+    return int(len(scored) < len(outcomes))
+
+
+def _entries(args: argparse.Namespace) -> list["Entry"]:
+    from ..report.entries import gather_entries, with_references
+
+    entries = gather_entries(args.paths)
+    if args.reference:
+        entries = with_references(entries, args.reference)
+    if args.reference_crop and not any(entry.reference for entry in entries):
+        raise InputError("--reference-crop needs a true clip; add --reference")
+    if args.size and not any(entry.tracks for entry in entries):
+        raise InputError("--size is for a tracks CSV; a clip has its own")
+    return entries
+
+
+def _job(args: argparse.Namespace) -> "ScoreJob":
+    from ..report.batch import ScoreJob
+    from ..report.entries import scene_source
+
+    job = ScoreJob(
+        scene=None if args.scene is None else scene_source(args.scene),
+        crop=args.crop,
+        fps=args.fps,
+        context=args.context,
+        size=args.size,
+        reference_crop=args.reference_crop,
+        use_npz=not args.ignore_npz,
+        keep_tracks=args.tracks is not None,
+        overlays=args.report and args.report.absolute() / _OVERLAYS,
+    )
+    job.load(job.scene)  # a bad scene is one mistake, not a failure of every clip
+    return job
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    """Find out now, and not after thousands of clips, whether the results can be written."""
+    from ..runs import check_outputs
+    from ..video import GENERATED_MARK
+
+    report = [args.report / name for name in (_PAGE, _TABLE)] if args.report else []
+    inputs = [*map(Path, args.paths), args.compare, args.reference, args.scene and Path(args.scene)]
+    check_outputs([args.csv, args.tracks, *report], args.overwrite, inputs)
+    if args.report:
+        (args.report / _OVERLAYS).mkdir(exist_ok=True)
+        (args.report / _OVERLAYS / GENERATED_MARK).touch()
+
+
+def _write_outputs(args: argparse.Namespace, outcomes: Sequence["Outcome"], agreements: Sequence[dict]) -> None:
+    from ..report import write_csv
+    from ..report.scores import flat_row, write_score_page
+    from ..report.tracks import TRACK_COLUMNS, track_rows
+
+    for path in filter(None, (args.csv, args.report and args.report / _TABLE)):
+        write_csv(path, map(flat_row, outcomes))
+    if args.tracks:
+        tracked = (track_rows(one.item.name, one.value.sim) for one in outcomes if one.error is None)
+        write_csv(args.tracks, (row for rows in tracked for row in rows), TRACK_COLUMNS)
+    if args.report:
+        write_score_page(args.report / _PAGE, outcomes, agreements)
+        print(f"Wrote {args.report / _PAGE}", file=sys.stderr)

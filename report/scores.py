@@ -1,0 +1,127 @@
+"""A batch's scores in words, in a table and on a page."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..eval.scoring import RELIABLE_SHARE, SCORER_VERSION
+from ..eval.statistics import mean_interval
+from ..runs import Outcome
+from .batch import Scored
+from .tables import Row, format_table, format_value
+
+_COLUMNS = (
+    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "missing", "wrong_color"),
+    *("extra", "speed_ratio", "collisions", "deepest_overlap", "violations", "reference_distance"),
+)
+_AVERAGED = ("rollout_1", "rollout_5", "penalised_1", "speed_ratio", "reference_distance")
+_MOST_DETAILED_CLIPS, _MOST_VIOLATIONS = 10, 10
+
+
+def outcome_row(outcome: Outcome) -> dict[str, Any]:
+    """Every field of a clip's result, or its `video` and `error`."""
+    if outcome.error is None:
+        return outcome.value.row()
+    name, path = outcome.item.name, outcome.item.path
+    return {"video": name, "error": outcome.error.removeprefix(f"{path}: ").removeprefix(f"{name}: ")}
+
+
+def flat_row(outcome: Outcome) -> dict[str, Any]:
+    """The same for a CSV file, with the lists as sentences."""
+    row = outcome_row(outcome)
+    if outcome.error is None:
+        violations = outcome.value.score.violations
+        row |= {"violations": len(violations), "violation_list": "; ".join(map(str, violations))}
+        row |= {"assumed": "; ".join(row["assumed"]), "error": None}
+    return row
+
+
+def text_report(scored: Sequence[Scored]) -> list[str]:
+    """The table, what was assumed, and the violations."""
+    lines = format_table(_table_rows(scored, as_text=True)).splitlines()
+    by_assumption = defaultdict(list)
+    for one in scored:
+        by_assumption[tuple(one.assumed)].append(format_value(one.score.video))
+    for assumed, names in list(by_assumption.items())[:_MOST_DETAILED_CLIPS]:
+        whose = "" if len(by_assumption) == 1 else f" for {names[0]}" + f" and {len(names) - 1} more" * (len(names) > 1)
+        lines += ["", f"Assumed{whose}:", *(f"  {line}" for line in assumed)]
+    faulty = [one.score for one in scored if one.score.violations]
+    for result in faulty[:_MOST_DETAILED_CLIPS]:
+        lines += ["", f"Violations in {format_value(result.video)}:"]
+        lines += [f"  {violation}" for violation in result.violations[:_MOST_VIOLATIONS]]
+        if len(result.violations) > _MOST_VIOLATIONS:
+            lines.append(f"  and {len(result.violations) - _MOST_VIOLATIONS} more; --json lists them all")
+    if max(len(by_assumption), len(faulty)) > _MOST_DETAILED_CLIPS:
+        lines += ["", "--json, --csv and --report give the other clips' assumptions and violations."]
+    return lines
+
+
+def summary(scored: Sequence[Scored], failed: int) -> list[str]:
+    """The means, and everything that limits their meaning."""
+    scores, lines = [one.score for one in scored], []
+    if len(scores) + failed > 1:
+        lines.append(f"Scored {len(scores)} of {len(scores) + failed} clips, with scorer version {SCORER_VERSION}.")
+    if failed and scores:
+        lines.append(f"{failed} could not be scored, and {'is' if failed == 1 else 'are'} in no mean.")
+    if len(scores) > 1:
+        for name in _AVERAGED:
+            values = [value for result in scores if (value := getattr(result, name)) is not None]
+            if values:
+                mean = mean_interval(values)
+                interval = f" (95% interval {max(mean.low, 0):.4f} to {mean.high:.4f})" * (mean.n > 1)
+                among = f", over the {mean.n} that have one" * (mean.n < len(scores))
+                lines.append(f"Mean {name}: {mean.mean:.4f}{interval}{among}.")
+        scorable, transitions = np.sum([(result.scorable, result.transitions) for result in scores], axis=0)
+        lines.append(f"Scorable transitions: {scorable}/{transitions}.")
+    if unreliable := [result for result in scores if not result.reliable]:
+        subject, penalised = f"{len(unreliable)} of the clips", ""
+        if len(scores) == 1:
+            subject, penalised = "the clip", f" ({unreliable[0].penalised_1:.4f})"
+        lines.append(
+            f"Unreliable: in {subject}, under {RELIABLE_SHARE:.0%} of the transitions are scorable. "
+            f"Judge by penalised_1{penalised}, not by the plain errors."
+        )
+    if losses := [loss for result in scores if (loss := result.laws_energy_loss or 0) >= 0.01]:
+        among = f", on average, in {len(losses)} of the clips" * (len(scores) > 1)
+        lines.append(f"The laws themselves lose {np.mean(losses):.0%} of the energy{among}; that is not an error.")
+    if (kinds := len({one.laws for one in scored})) > 1:
+        how = "fitted laws" if any(result.scene_origin == "fitted" for result in scores) else "laws"
+        lines.append(
+            f"The clips were scored under different {how} ({kinds} sets), so their errors cannot be compared. "
+            "To share one scene, run 'physcorr scene TRUE_CLIP' and pass its file as --scene."
+        )
+    return lines
+
+
+def write_score_page(path: Path, outcomes: Sequence[Outcome], comparison: Sequence[Row]) -> None:
+    """The page of a batch whose overlays have been written."""
+    from .overlay import LEGEND
+    from .page import Page, Showing, write_page
+
+    scored = [outcome.value for outcome in outcomes if outcome.error is None]
+    failed = [outcome_row(outcome) for outcome in outcomes if outcome.error is not None]
+    showings = [
+        Showing(
+            one.score.video,
+            {LEGEND: one.overlay},
+            one.overlay.with_suffix(".png"),
+            [*map(str, one.score.violations or ["No violations."]), *(f"Assumed {line}" for line in one.assumed)],
+        )
+        for one in scored
+    ]
+    tables = {"Scores": _table_rows(scored, as_text=False), "Not scored": failed, "Against your scores": comparison}
+    findings = summary(scored, len(failed)) or [f"Scored with scorer version {SCORER_VERSION}."]
+    write_page(path, Page("physcorr scores", findings, tables, showings))
+
+
+def _table_rows(scored: Sequence[Scored], as_text: bool) -> list[Row]:
+    rows = [vars(one.score) | {"violations": len(one.score.violations)} for one in scored]
+    columns = [name for name in _COLUMNS if name != "reference_distance" or any(row[name] is not None for row in rows)]
+    if as_text:
+        rows = [row | {"scorable": f"{row['scorable']}/{row['transitions']}"} for row in rows]
+    else:
+        columns[7:7] = "transitions", "penalised_1"
+    return [{name: row[name] for name in columns} for row in rows]
