@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..sim import Simulation, rollout, simulate
+from ..sim.repair import HIT_BALL, HIT_WALL
 from .overlap import nearest_balls, wall_gaps
 from .speed import energies
 
@@ -49,7 +50,8 @@ def gather_evidence(sim: Simulation) -> Evidence:
     travel = np.where(gaps < 0.25 * shared + tolerance, shared, 0.0)
     travel = np.where(sim.hits > 0, np.where(sim.hits > 1, shared, steps) + tolerance, travel)
     travel = np.maximum(travel, np.where(to_walls < tolerance, steps + tolerance, 0.0))
-    travel[1:] = np.maximum(travel[1:], travel[:-1])
+    travel *= 1 + (sim.hits == HIT_WALL | HIT_BALL)
+    travel[1:] += travel[:-1]
     kicked = misses > tolerance * (1 + (travel > 0)) + _CONTACT_SHARE * travel
     return Evidence(tolerance, gaps, partners, to_walls, travel > 0, kicked)
 

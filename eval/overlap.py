@@ -4,37 +4,14 @@ import numpy as np
 
 from ..sim import Simulation
 from ..sim.repair import HIT_BALL
-from ..tracking.compiled import compiled
+from ..sim.gaps import neighbour_gaps
 
 
 def nearest_balls(sim: Simulation) -> tuple[np.ndarray, np.ndarray]:
-    """(T, N) each ball's gap to its nearest neighbour (world units; negative is overlap), and that neighbour.
-
-    For balls that did not bounce, the gap is the least on their straight way from the frame before.
-    """
-    gaps, partners = np.full(sim.status.shape, np.inf), np.zeros(sim.status.shape, np.int64)
-    radii = sim.scene.laws.physics.radii
+    """(T, N) each ball's least gap to another since the frame before (negative is overlap), and that other ball."""
+    radii = sim.scene.laws.radii
     straight = (sim.hits == 0) & (np.hypot(sim.misses[..., 0], sim.misses[..., 1]) < 0.1 * radii)
-    _fill_gaps(sim.measured, radii, straight, gaps, partners)
-    return gaps, partners
-
-
-@compiled
-def _fill_gaps(x: np.ndarray, radii: np.ndarray, straight: np.ndarray, gaps: np.ndarray, partners: np.ndarray) -> None:
-    for t in range(len(x)):
-        for a in range(len(radii)):
-            for b in range(a):
-                dx, dy = x[t, a, 0] - x[t, b, 0], x[t, a, 1] - x[t, b, 1]
-                if t > 0 and straight[t, a] and straight[t, b]:
-                    ux, uy = x[t - 1, a, 0] - x[t - 1, b, 0] - dx, x[t - 1, a, 1] - x[t - 1, b, 1] - dy
-                    back = -(dx * ux + dy * uy) / (ux * ux + uy * uy)
-                    if 0 < back < 1:
-                        dx, dy = dx + back * ux, dy + back * uy
-                gap = np.sqrt(dx * dx + dy * dy) - radii[a] - radii[b]
-                if gap < gaps[t, a]:
-                    gaps[t, a], partners[t, a] = gap, b
-                if gap < gaps[t, b]:
-                    gaps[t, b], partners[t, b] = gap, a
+    return neighbour_gaps(sim.measured, radii, straight)
 
 
 def wall_gaps(sim: Simulation) -> np.ndarray:

@@ -8,6 +8,7 @@ from .engines import simulate
 from .files import load_scene, save_scene
 from .npz import Record, read_npz, write_npz
 from .scene import Laws, Scene
+from .setting import infer_scene
 from .simulation import Simulation, rollout
 from .state import estimate_state
 
@@ -26,6 +27,7 @@ __all__ = [
     "draw_discs",
     "estimate_state",
     "frame_discs",
+    "infer_scene",
     "load_scene",
     "read_npz",
     "redraw",

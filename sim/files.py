@@ -107,8 +107,8 @@ def _parse(top: dict[str, Any]) -> Scene:
     width, height = map(int, _numbers(look, "size", count=2))
     if not 0 < min(width, height) <= max(width, height) <= _MOST_PIXELS:
         raise InputError(f"size must be two numbers of pixels from 1 to {_MOST_PIXELS}")
-    if context < 2 or context % 1:
-        raise InputError("context must be a whole number of frames, 2 or more")
+    if context < 1 or context % 1:
+        raise InputError("context must be a whole number of frames, 1 or more")
     scene = box_scene(radii, colors, world, _numbers(top, "fps"), 0.0, width)
     if abs(scene.look.size[1] - height) > 1.5:
         raise InputError(f"world_size {list(world)} and size {[width, height]} have different shapes; make them agree")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tracking import EXTRA, MISSING, OUTSIDE, PART, Detections, Tracks, link_frame
+from ..tracking import EXTRA, MISSING, OUTSIDE, PART, SEEN, Detections, Tracks, link_frame
 from ..tracking.compiled import compiled, read_only
 from .repair import ALL, Belief, blank_belief, correct, predict
 from .scene import Physics, Scene
@@ -32,6 +32,19 @@ def follow(detections: Detections, scene: Scene, unobserved: np.ndarray | None =
         tracks.status,
     )
     return tracks
+
+
+def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:
+    """(T, N) for bare centres (T, N, 2) in world units: a NaN is a missing ball, unless it went or came by an open side."""
+    found = np.isfinite(centers[..., 0])
+    status, is_open = np.where(found, SEEN, MISSING), np.isinf(scene.laws.walls)
+    if is_open.any():
+        steps = np.nan_to_num(np.diff(centers, axis=0, prepend=centers[:1]))
+        margins = np.concatenate([centers + steps, scene.world_size - centers - steps], axis=2)[..., is_open]
+        leaving = (margins < scene.laws.radii[:, None]).any(axis=2)
+        last = np.maximum.accumulate(np.where(found, np.arange(len(found))[:, None], -1))
+        status[~found & ((last < 0) | leaving[last, np.arange(scene.balls)])] = OUTSIDE
+    return status
 
 
 @compiled

@@ -58,7 +58,7 @@ class Laws:
         return self.drag > 0 or min(self.restitution, self.wall_restitution) < 1
 
     def reversed(self) -> "Laws":
-        """The laws that run time backward, for negated velocities. A dead stop cannot be undone, so gains are capped."""
+        """The laws that run time backward, for negated velocities. A dead stop cannot be undone: gains are capped."""
         undo = 1 / np.maximum([self.restitution, self.wall_restitution], 0.2)
         return replace(self, restitution=undo[0], wall_restitution=undo[1], drag=-self.drag)
 

@@ -11,9 +11,10 @@ from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
 from ..video import Crop, open_clip
 from .conditions import InitialCondition
 from .exact import advance_each
+from .follow import status_of
 from .repair import repair_velocities
 from .scene import Scene
-from .setting import SceneSource, track_clip
+from .setting import SceneSource, scene_for_tracks, track_clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +66,32 @@ class Simulation:
 
         `scene` is a `Scene`, "billiards", a TOML file or an NPZ file. `conditions` instead lists the balls of an
         elastic box that fills the picture. With neither, the scene is inferred. `world_size`, `fps`, `radii_delta`
-        (collision radius less drawn radius) and `context` replace the scene's. `clipped` keeps centres inside the walls.
+        (collision less drawn radius) and `context` replace the scene's. `clipped` keeps centres inside the walls.
         """
         clip = open_clip(video, crop=crop, fps=fps)
         chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
         sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
         return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name)
+
+    @classmethod
+    def from_tracks(
+        cls,
+        centers: np.ndarray,
+        *,
+        scene: SceneSource | None = None,
+        size: tuple[int, int] | None = None,
+        radii: np.ndarray | float | None = None,
+        fps: float | None = None,
+        context: int | None = None,
+        name: str = "tracks",
+    ) -> "Simulation":
+        """From another tracker's centres (T, N, 2) in pixels, NaN where a ball was not found.
+
+        Without a `scene`, the laws are fitted, which needs the picture's `size` and the balls' `radii` in pixels.
+        """
+        centers = np.array(centers, float)
+        chosen = scene_for_tracks(centers, scene, size, radii, fps, context)
+        return replace(cls.from_centers(centers / chosen.pixels_per_unit, chosen), name=name)
 
     @classmethod
     def from_centers(
@@ -82,7 +103,7 @@ class Simulation:
             raise InputError(f"centres have shape {centers.shape}, but the scene needs (frames, {scene.balls}, 2)")
         found = np.isfinite(centers).all(axis=2)
         centers[~found] = np.nan
-        status = np.where(found, SEEN, MISSING) if status is None else status
+        status = status_of(centers, scene) if status is None else status
         if clipped:
             centers = np.clip(centers, scene.laws.walls[:2], scene.laws.walls[2:])
         velocities, hits, misses = repair_velocities(centers, scene.laws, scene.fps, scene.context)

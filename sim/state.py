@@ -27,7 +27,7 @@ def estimate_state(sim: Simulation) -> tuple[np.ndarray, np.ndarray]:
     if len(lost) or not active.any():
         which = f"ball {lost[0]} is" if len(lost) else "every ball is"
         raise InputError(
-            f"{sim.name}: the context cannot be tracked: {which} seen in under {_SIGHTINGS} of its {len(found)} frames; "
+            f"{sim.name}: the context cannot be tracked: {which} seen in under {_SIGHTINGS} of {len(found)} frames; "
             "give context frames that show every ball, or the scene that they show"
         )
     frames, backward, noise = len(found), scene.laws.reversed(), _NOISE_PIXELS / scene.pixels_per_unit

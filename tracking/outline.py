@@ -10,8 +10,8 @@ from .compiled import compiled
 
 RAYS = 20
 _DIRECTIONS = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(RAYS) + 0.3) * 2 * np.pi / RAYS])
-# How a ray ends: nowhere useful, on the background, or on something of another colour.
-_LOST, _FREE, _COVERED = 0, 1, 2
+# How a ray ends: nowhere useful, on the background, on a feature of it, or on something of another colour.
+_LOST, _FREE, _FEATURE, _COVERED = range(4)
 Circle = tuple[float, float, float]
 
 
@@ -33,7 +33,7 @@ def cast_rays(
     height, width, _ = frame.shape
     color = pixel(frame, seed[0], seed[1])
     contrast[0] = squared_distance(color, pixel(backdrop, seed[0], seed[1]))
-    faint = min(threshold**2, 0.25 * contrast[0])
+    faint = min(max(threshold**2, 0.03 * contrast[0]), 0.25 * contrast[0])
     for ray in range(RAYS):
         dx, dy = _DIRECTIONS[ray, 0] * step, _DIRECTIONS[ray, 1] * step
         kind, last_own, foreign, length = _LOST, 0, 0, 0.0
@@ -50,6 +50,8 @@ def cast_rays(
                 # A thin rim of another colour is a blend or a drawn outline.
                 if n - last_own == foreign + 1 and foreign * step <= 1.5 + 0.5 * softness + 0.1 * n * step:
                     kind, length = _FREE, _half_level(contrast, n, int(softness / step) + 2)
+                    # Where the background itself changes, it may be something that stands in front of the ball.
+                    kind += squared_distance(ground, pixel(backdrop, seed[0], seed[1])) > 100.0**2
                 elif foreign > 0:
                     kind, length = _COVERED, last_own + 0.5
                 break
@@ -78,7 +80,7 @@ def _half_level(contrast: np.ndarray, end: int, back: int) -> float:
 def best_circle(ends: np.ndarray, slack: float, smallest: float, largest: float) -> tuple[Circle, float]:
     """The circle (x, y, radius) that the rays' ends support best, and that support as a share of the rays."""
     for ray in range(RAYS):
-        ends[ray, 3] = ends[ray, 2] == _FREE
+        ends[ray, 3] = _FREE <= ends[ray, 2] <= _FEATURE
     best = _fit_marked(ends)
     support = _support(ends, best, 1.3 * slack) if smallest <= best[2] <= largest else 0.0
     if support >= 0.8:
@@ -116,7 +118,7 @@ def _support(ends: np.ndarray, circle: Circle, slack: float) -> float:
         off = (np.sqrt((ends[ray, 0] - x) ** 2 + (ends[ray, 1] - y) ** 2) - radius) / tolerance
         ends[ray, 3] = ends[ray, 2] != _LOST and abs(off) < 1
         if ends[ray, 3]:
-            total += (1 - 0.5 * off * off) * (1.0 if ends[ray, 2] == _FREE else 0.6)
+            total += (1 - 0.5 * off * off) * (0.6 if ends[ray, 2] == _COVERED else 1.0)
         elif off < 0 and ends[ray, 2] == _FREE:
             total -= min(-0.5 * off, 1.5)
     return total / RAYS

@@ -1,0 +1,59 @@
+"""Put the fitted parts together as a scene."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...tracking import Look
+from ..gaps import neighbour_gaps
+from ..scene import SIDES, Laws, Scene
+from .bounces import find_bounces
+from .collisions import fit_collisions
+from .forces import fit_forces
+from .walls import fit_walls
+
+_MOST_FRAMES = 3000  # a few constants need no more
+
+
+def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
+    """The scene with laws fitted to centres (T, N, 2) in pixels, and which of its four walls a ball really touched."""
+    look, centers = scene.look, centers[: max(_MOST_FRAMES, int(np.isfinite(centers).any(axis=(1, 2)).argmax()) + 99)]
+    if len(centers) < 4:
+        centers = np.concatenate([centers, np.full((4 - len(centers), *centers.shape[1:]), np.nan)])
+    crowded = _crowded(look, centers)
+    for directions in ((True, True), (False, False)):
+        forces = fit_forces(centers, crowded, directions)
+        bounces = find_bounces(centers, forces)
+        collisions = fit_collisions(bounces, look.radii, forces.tolerance)
+        radii = look.radii + (collisions.radii_delta or 0.0)
+        walls = fit_walls(centers, radii, bounces, ~collisions.paired, forces, look.background)
+        # Gravity that points anywhere but down must hold several balls, or bring one to a wall and back.
+        axis = int(np.abs(forces.gravity).argmax())
+        side = axis + 2 * (forces.gravity[axis] > 0)
+        if side == 3 or not forces.gravity.any() or (walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
+            break
+    known = [value for value in (collisions.restitution, walls.restitution) if value is not None] or [1.0]
+    unit, fps = 1 / scene.pixels_per_unit, scene.fps
+    left, top, right, bottom = (walls.places * unit).tolist()
+    laws = Laws(
+        radii=radii * unit,
+        masses=np.ones(len(radii)) if collisions.masses is None else collisions.masses,
+        walls=(left, top, right, bottom),
+        gravity=(float(forces.gravity[0] * unit * fps**2), float(forces.gravity[1] * unit * fps**2)),
+        restitution=known[0],
+        wall_restitution=known[-1],
+        drag=forces.drag * fps,
+    )
+    notes = []
+    if guessed := [side for side, at, hit in zip(SIDES, laws.walls, walls.touched, strict=True) if np.isfinite(at) and not hit]:
+        notes.append(f"assumed, since no ball reaches them: the walls at the {', '.join(guessed)}")
+    if collisions.masses is None and len(radii) > 1:
+        notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")
+    return replace(scene, laws=laws, origin="fitted", notes=tuple(notes)), walls.touched
+
+
+def _crowded(look: Look, centers: np.ndarray) -> np.ndarray:
+    """(T, N) whether a ball is within a frame's travel of another."""
+    gaps, partners = neighbour_gaps(centers, look.radii)
+    steps = np.nan_to_num(np.linalg.norm(np.gradient(centers, axis=0), axis=2))
+    return gaps < steps + np.take_along_axis(steps, partners, axis=1) + 0.2 * look.radii

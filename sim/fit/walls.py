@@ -1,0 +1,89 @@
+"""Where the walls are, and how much a bounce off them loses."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .bounces import Bounces, fit_restitution, typical
+from .forces import Forces
+
+_BORDER_SHARE = 0.02  # of the picture: a wall this near its border needs no further evidence
+_STRAY_SHARE = 0.05  # of the sightings may lie beyond a wall in mid-picture
+
+
+class Walls(NamedTuple):
+    places: np.ndarray  # (4,) left, top, right, bottom; infinite where open
+    touched: np.ndarray  # (4,) whether a ball was seen to bounce off it, or rest on it
+    restitution: float | None
+
+
+def fit_walls(
+    centers: np.ndarray, radii: np.ndarray, bounces: Bounces, unpaired: np.ndarray, forces: Forces, background: np.ndarray
+) -> Walls:
+    """A turn proves a wall only at the picture's border, on a line in the picture, on the floor, or if it recurs there.
+
+    Each side is measured as an inset: the distance inward from the picture's border.
+    """
+    size = np.array(background.shape[1::-1], float)
+    insets, touched, crossed, nearest = np.zeros(4), np.zeros(4, bool), np.zeros(4, bool), np.zeros(4)
+    hits, lines = np.zeros((3, len(unpaired))), _lines(background)
+    for side in range(4):
+        axis, out = side % 2, 1 if side > 1 else -1
+        border = size[axis] * (side > 1)
+        gaps = out * (border - centers[..., axis]) - radii
+        seen = gaps[np.isfinite(gaps)]
+        arrival, impulse = out * bounces.arrivals[:, axis], -out * bounces.impulses[:, axis]
+        square = np.abs(bounces.impulses[:, 1 - axis]) < 0.35 * impulse + forces.tolerance
+        turned = unpaired & square & (arrival > forces.tolerance) & (impulse > 0.85 * arrival)
+        places = out * (border - bounces.places[:, axis]) - radii[bounces.balls]
+        slack = 0.1 * radii.mean() + forces.tolerance
+        floor = out * forces.gravity[axis] > 0.5 * np.hypot(*forces.gravity)
+        nearest[side], drawn = seen.min(), out * (border - lines[axis])
+        for inset, agree in _candidates(places, turned, bounces.alone, 2 * slack + 0.2 * radii.mean()):
+            at_border = -1.3 * radii.max() < inset < _BORDER_SHARE * size[axis] + 0.3 * radii.mean()
+            marked = (np.abs(drawn - inset) < 1.5 + 0.3 * radii.mean()).any()
+            contains = (seen < inset - 0.3 * radii.mean() - slack).mean() <= _STRAY_SHARE
+            recurs = agree.sum() > 1
+            if ((at_border or marked) and (contains or recurs)) or (contains and (floor or recurs)):
+                insets[side], touched[side] = inset, True
+                hits[:, agree] = arrival[agree], (impulse - arrival)[agree], bounces.alone[agree]
+                break
+        resting = gaps[1:-1][np.maximum(np.abs(gaps[2:] - gaps[1:-1]), np.abs(gaps[1:-1] - gaps[:-2])) < 0.1]
+        resting = resting[resting < nearest[side] + 0.3 * radii.min() + slack]
+        if floor and len(resting) > 2:
+            insets[side], touched[side] = np.median(resting), True
+        crossed[side] = not touched[side] and nearest[side] < -0.3 * radii.mean() - slack
+        if not touched[side]:  # the innermost line that no ball crosses, if the picture has a frame
+            frames = drawn[(drawn < nearest[side] + 0.3 * radii.mean()) & (drawn < 0.2 * size[axis]) & (drawn > 0)]
+            insets[side] = frames.max(initial=0.0)
+    # Small insets come from the collision radius, and so hold on every side.
+    small = insets[touched & (np.abs(insets) < 0.35 * radii.mean())]
+    insets[~touched & (insets == 0)] = np.median(small) if len(small) else 0.0
+    insets = np.where(touched, insets, np.minimum(insets, nearest))
+    insets[crossed | (~touched & crossed.any() & (touched.sum() < 2))] = -np.inf
+    arrivals, departures, alone = hits[:, hits[0] > 0]
+    restitution = fit_restitution(arrivals, departures, alone > 0, forces.tolerance)
+    return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution)
+
+
+def _candidates(places: np.ndarray, turned: np.ndarray, alone: np.ndarray, slack: float) -> list[tuple[float, np.ndarray]]:
+    """The places at which balls turned, best supported first, each with the bounces that agree on it."""
+    weights, left, found = np.where(alone, 1.0, 0.1), turned.copy(), []
+    while left.any() and len(found) < 3:
+        options = places[left][:100]
+        votes = (np.abs(options[:, None] - places[left]) < slack) @ weights[left]
+        agree = left & (np.abs(places - options[np.lexsort([options, -votes])[0]]) < slack)
+        found.append((typical(places[agree], weights[agree]), agree))
+        left &= ~agree
+    return found
+
+
+def _lines(background: np.ndarray) -> list[np.ndarray]:
+    """The x of each long vertical edge in the background, and the y of each horizontal one; none in a busy pattern."""
+    found = []
+    for axis, (before, after) in enumerate([(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]):
+        red, green, blue = cv2.split(cv2.absdiff(before, after))
+        places = 1.0 + np.flatnonzero((np.maximum(np.maximum(red, green), blue) > 20).mean(axis=axis) > 0.6)
+        found.append(places if np.count_nonzero(np.diff(places) > 4) < 5 else places[:0])
+    return found
