@@ -13,6 +13,8 @@ from physcorr.errors import InputError
 COMMANDS = {
     "guide": "continue a clip with and without physics guidance, and score both",
     "score": "track the balls in clips and score their motion against a simulator",
+    "sweep": "run a grid of settings against their controls, and say which is better",
+    "report": "write a sweep's results as one HTML page",
     "scene": "write a clip's look and laws as an editable TOML file",
     "simulate": "write simulated clips as MP4 and NPZ",
     "train": "train a video diffusion model on simulated clips",

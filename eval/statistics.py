@@ -1,11 +1,13 @@
 """Means and paired differences with seeded 95% bootstrap intervals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_RESAMPLES = 2000
+_STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}  # by the number of values
+_RESAMPLES = 4096
 _BLOCK = 1 << 21  # resampled values held at once
 
 
@@ -37,21 +39,24 @@ class PairedDifference:
 
 
 def mean_interval(a: ArrayLike) -> MeanInterval:
-    """The mean of independent values (n,), with its percentile bootstrap interval.
+    """The mean of independent values (n,), with an interval from the double-or-nothing bootstrap.
 
-    That alone is too narrow for the 5 to 20 cases that people run, so each end reaches at least as far as Student's.
+    Each resample keeps each value with chance one half (Hartigan, 1969). For values symmetric about their mean, as
+    the differences between two equal settings are, the coverage is exact; the usual bootstrap is too narrow for the
+    6 to 20 cases that people run. Under 6 values have too few resamples to reach 95%, and get Student's interval.
     """
-    from scipy.special import stdtrit
-
     values = np.asarray(a, float)
     if values.ndim != 1 or not len(values) or not np.isfinite(values).all():
         raise ValueError("an interval needs a flat, non-empty list of finite values")
     n, mean = len(values), float(values.mean())
     if n == 1:
         return MeanInterval(mean, -np.inf, np.inf, 1)
-    low, high = np.quantile(_resampled_means(values), [0.025, 0.975])
-    reach = stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n)
-    return MeanInterval(mean, float(min(low, mean - reach)), float(max(high, mean + reach)), n)
+    if n in _STUDENT:
+        reach = _STUDENT[n] * float(values.std(ddof=1)) / n**0.5
+        return MeanInterval(mean, mean - reach, mean + reach, n)
+    means = np.sort(np.concatenate([kept @ values / kept.sum(axis=1) for kept in _resamples(n)]))
+    rank = int(0.025 * (len(means) + 1))
+    return MeanInterval(mean, float(means[rank - 1]), float(means[-rank]), n)
 
 
 def paired_difference(a: ArrayLike, b: ArrayLike) -> PairedDifference:
@@ -64,7 +69,12 @@ def paired_difference(a: ArrayLike, b: ArrayLike) -> PairedDifference:
     return PairedDifference(interval.mean, interval.low, interval.high, wins, losses, interval.n)
 
 
-def _resampled_means(values: np.ndarray) -> np.ndarray:
-    n, rng = len(values), np.random.default_rng(0)
-    rows = min(max(_BLOCK // n, 1), _RESAMPLES)
-    return np.concatenate([values[rng.integers(n, size=(rows, n))].mean(axis=1) for _ in range(_RESAMPLES // rows)])
+def _resamples(n: int) -> Iterator[np.ndarray]:
+    """Blocks (k, n) of which values to keep: every non-empty choice if they are few, or else a seeded sample."""
+    if 2**n <= _RESAMPLES:
+        yield np.arange(1, 2**n)[:, None] >> np.arange(n) & 1
+        return
+    rng, rows = np.random.default_rng(0), min(max(_BLOCK // n, 1), _RESAMPLES)
+    for _ in range(_RESAMPLES // rows):
+        kept = rng.integers(2, size=(rows, n), dtype=bool)
+        yield kept[kept.any(axis=1)]

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
@@ -13,32 +13,49 @@ _CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()  # a worker's threads would share one model and its scheduler
 
 
-def on_cluster(job: Callable[[Any], Any], items: Sequence[Any], address: str) -> Generator[tuple[int, Any], None, None]:
-    """Yield (index, `job(item)`) as each item ends, or (index, None) if Dask gave up on it as killing workers."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs Dask; install it with: pip install 'physcorr[dask]'") from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address} ({error}); start one, or correct it") from None
-    with client:
-        if not client.nthreads():
+class Cluster:
+    """A connection to a Dask scheduler."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask; install it with: pip install distributed") from None
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address} ({error}); start one, or correct it") from None
+        self._address = address
+        if not self._client.nthreads():
             print(f"Waiting for a worker to join {address}", file=sys.stderr)
+
+    @property
+    def workers(self) -> int:
+        return max(len(self._client.nthreads()), 1)
+
+    def run(self, job: Callable[[Any], Any], tasks: Sequence[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        """Yield (index, `job(item)`) as each (index, item) ends, or (index, None) if it kept killing workers."""
+        from distributed import KilledWorker, as_completed
+
         # Inside partials, Dask does not take the items apart in search of its own tasks.
-        futures = client.map(_run, [partial(job, item) for item in items], pure=False)
-        indices = {future.key: index for index, future in enumerate(futures)}
-        for future in distributed.as_completed(futures, loop=client.loop):
+        futures = self._client.map(_run, [partial(job, item) for _, item in tasks], pure=False)
+        indices = {future.key: index for future, (index, _) in zip(futures, tasks, strict=True)}
+        for future in as_completed(futures, loop=self._client.loop):
             try:
                 result = future.result()
-            except distributed.KilledWorker:
+            except KilledWorker:
                 result = None
             except CancelledError:
-                raise InputError(f"lost the Dask scheduler at {address}; start it, and run this again") from None
-            except ImportError as error:
-                raise InputError(f"the Dask workers lack a package ({error}); install it on them") from None
+                raise InputError(f"lost the Dask scheduler at {self._address}; start it, and run this again") from None
+            except (ImportError, RuntimeError) as error:
+                raise InputError(
+                    f"Dask cannot run the job ({error}); give all its processes this environment"
+                ) from None
             yield indices[future.key], result
+            future.release()  # or else a worker's death would have its finished tasks run again
+
+    def close(self) -> None:
+        self._client.close()
 
 
 def _run(task: Callable[[], Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,78 @@ class Outcome:
     error: str | None = None
 
 
+class Executor:
+    """Workers that live until `close`, so that a job can keep a model in a module-level cache.
+
+    `workers` defaults to one for each of `gpus` (CUDA device names), or else for each core, and is never above
+    `at_most`; one worker means this process. `scheduler` is a Dask scheduler's address, to use instead.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        gpus: Sequence[str] = (),
+        at_most: int = sys.maxsize,
+    ) -> None:
+        from .cluster import Cluster
+        from .processes import Processes, cores
+
+        if workers is not None and workers < 1:
+            raise InputError(f"--workers must be at least 1, not {workers}")
+        if workers and scheduler:
+            raise InputError("--workers counts local processes, and --scheduler uses a cluster's; give one of them")
+        self._pool: Cluster | Processes | None = None
+        if scheduler:
+            self._pool = Cluster(scheduler)
+        elif (count := min(workers or len(gpus) or cores(), at_most)) > 1:
+            self._pool = Processes(count, gpus)
+        self._local = not scheduler
+
+    @property
+    def workers(self) -> int:
+        return self._pool.workers if self._pool else 1
+
+    def run(
+        self, job: Callable[[Any], Any], items: Sequence[Any], *, start_here: bool = False, unit: str | None = "item"
+    ) -> Iterator[Outcome]:
+        """Yield `job(item)`'s outcome for every item, in order. No failure, not even a dead worker, stops the rest.
+
+        `start_here` works in this process until the rest is worth starting local workers for. `unit` names the items
+        in the progress bar; None hides it.
+        """
+        from tqdm import tqdm
+
+        pace, hidden = 0.1 if sys.stderr.isatty() else 5, not unit or len(items) < 2
+        waiting, turn = {}, 0
+        with tqdm(total=len(items), unit=unit or "", disable=hidden, delay=1, mininterval=pace) as bar:
+            for index, result in self._as_finished(partial(_attempt, job), items, start_here and self._local):
+                bar.update()
+                waiting[index] = result or (None, _WORKER_DIED)
+                while turn in waiting:
+                    yield Outcome(items[turn], *waiting.pop(turn))
+                    turn += 1
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+
+    def _as_finished(
+        self, attempt: Callable[[Any], Any], items: Sequence[Any], start_here: bool
+    ) -> Iterator[tuple[int, Any]]:
+        spent = 0.0
+        for done, item in enumerate(items):
+            # The first item also pays for loading code, so it predicts nothing unless it was long.
+            ahead = spent if done < 2 else spent / (done - 1) * (len(items) - done)
+            if self._pool and (not start_here or (ahead > _WORTH_A_POOL and done + 1 < len(items))):
+                yield from self._pool.run(attempt, list(enumerate(items))[done:])
+                return
+            started = time.perf_counter()
+            result = attempt(item)
+            spent = time.perf_counter() - started + (spent if done > 1 else 0)
+            yield done, result
+
+
 def run_all(
     job: Callable[[Any], Any],
     items: Sequence[Any],
@@ -33,36 +105,9 @@ def run_all(
     start_here: bool = False,
     unit: str | None = "item",
 ) -> Iterator[Outcome]:
-    """Yield `job(item)`'s outcome for every item, in order. No failure, not even a dead worker, stops the rest.
-
-    `workers` defaults to one for each of `gpus` (CUDA device names), or else for each core; one worker means this
-    process. `scheduler` is a Dask scheduler's address, to use instead. A worker lives for the whole call, so a job
-    can keep a model in a module-level cache. `start_here` works in this process until the rest is worth a pool.
-    `unit` names the items in the progress bar; None hides it.
-    """
-    from tqdm import tqdm
-
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers must be at least 1, not {workers}")
-    if workers and scheduler:
-        raise InputError("--workers counts local processes, and --scheduler uses a cluster's; give one of them")
-    attempt = partial(_attempt, job)
-    if scheduler:
-        from .cluster import on_cluster
-
-        finished = on_cluster(attempt, items, scheduler)
-    else:
-        finished = _locally(attempt, items, workers or len(gpus), gpus, start_here)
-    pace = 0.1 if sys.stderr.isatty() else 5
-    bar = tqdm(total=len(items), unit=unit or "", disable=not unit or len(items) < 2, delay=1, mininterval=pace)
-    waiting, turn = {}, 0
-    with bar, closing(finished):
-        for index, result in finished:
-            bar.update()
-            waiting[index] = result or (None, _WORKER_DIED)
-            while turn in waiting:
-                yield Outcome(items[turn], *waiting.pop(turn))
-                turn += 1
+    """`Executor.run`, on an executor made for this one call."""
+    with closing(Executor(workers, scheduler, gpus, at_most=len(items))) as executor:
+        yield from executor.run(job, items, start_here=start_here, unit=unit)
 
 
 def _attempt(job: Callable[[Any], Any], item: Any) -> tuple[Any, str | None]:
@@ -71,24 +116,3 @@ def _attempt(job: Callable[[Any], Any], item: Any) -> tuple[Any, str | None]:
     except Exception as error:
         cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
         return None, " ".join(cause.splitlines())
-
-
-def _locally(
-    attempt: Callable[[Any], Any], items: Sequence[Any], workers: int, gpus: Sequence[str], start_here: bool
-) -> Generator[tuple[int, Any], None, None]:
-    from .processes import cores, on_processes
-
-    workers = workers or cores()
-    done, spent = 0, 0.0
-    while done < len(items):
-        left = len(items) - done
-        # The first item also pays for loading code, so it predicts nothing unless it was long.
-        ahead = spent if done < 2 else spent / (done - 1) * left
-        if min(workers, left) > 1 and (not start_here or ahead > _WORTH_A_POOL):
-            yield from on_processes(attempt, list(enumerate(items))[done:], min(workers, left), gpus)
-            return
-        started = time.perf_counter()
-        result = attempt(items[done])
-        spent = time.perf_counter() - started + (spent if done > 1 else 0)
-        yield done, result
-        done += 1

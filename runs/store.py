@@ -13,6 +13,7 @@ from ..errors import InputError
 from .atomic import atomic_folder, plain, unfinished, write_json
 
 _RESULT = "result.json"
+_LARGE_BYTES = 32 << 20
 
 
 def hash_value(value: Any) -> str:
@@ -20,13 +21,31 @@ def hash_value(value: Any) -> str:
     return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()
 
 
-def hash_files(path: Path) -> str:
-    """SHA-256 of a file; for a folder, of the names and contents of its files, hidden ones aside."""
+def hash_files(path: Path, memo: dict[str, str] | None = None) -> str:
+    """SHA-256 of a file; for a folder, of the names and contents of its files, hidden ones aside.
+
+    `memo` keeps the hashes of large files. Any write changes a file's ctime, and so its entry.
+    """
     if path.is_dir():
-        names = (file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
-        return hash_value({name: hash_files(path / name) for name in names if "/." not in f"/{name}"})
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        names = (file.relative_to(path).as_posix() for file in _files_under(path))
+        return hash_value({name: hash_files(path / name, memo) for name in names})
+    status = path.stat()
+    identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    memo = memo if memo is not None and status.st_size > _LARGE_BYTES else {}
+    if identity not in memo:
+        with path.open("rb") as file:
+            memo[identity] = hashlib.file_digest(file, "sha256").hexdigest()
+    return memo[identity]
+
+
+def bytes_under(folder: Path) -> int:
+    return sum(file.stat().st_size for file in _files_under(folder))
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for child in folder.iterdir():  # rglob would not enter a linked component
+        if not child.name.startswith("."):
+            yield from _files_under(child) if child.is_dir() else [child]
 
 
 @dataclass(frozen=True)

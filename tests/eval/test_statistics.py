@@ -26,6 +26,16 @@ def test_pairing_finds_a_gain_that_the_spread_between_cases_hides():
     assert (difference.wins, difference.losses, difference.n) == (8, 0, 8)
 
 
+def test_a_gain_on_every_case_is_found_however_uneven_it_is():
+    assert paired_difference(np.zeros(6), [0.3, 0.2, 0.4, 0.3, 14.0, 0.5]).high < 0
+
+
+@pytest.mark.parametrize("n", [2, 3, 4, 5])
+def test_a_few_values_get_students_interval(n):
+    interval, expected = mean_interval(np.arange(n)), stats.ttest_1samp(np.arange(n), 0).confidence_interval()
+    assert (interval.low, interval.high) == pytest.approx(tuple(expected), abs=0.001)
+
+
 def test_one_case_or_identical_clips_show_no_difference():
     assert not paired_difference([0.1], [5.0]).detectable
     assert not paired_difference([1, 2, 3], [1, 2, 3]).detectable

@@ -1,0 +1,5 @@
+"""Resumable grids of matched runs, and what they show. Only the workers import torch."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

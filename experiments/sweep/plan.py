@@ -1,0 +1,145 @@
+"""A sweep as cells to run, each filed under a hash of all that can change its result."""
+
+from collections import Counter
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ... import __version__
+from ...errors import InputError
+from ...eval import SCORER_VERSION
+from ...runs.store import hash_files, hash_value
+from ...video import find_clips
+from .grid import MOST_RUNS, Setting
+from .spec import Sweep
+
+FOLDER_FORMAT = 1
+_BUILT_IN = Path(__file__).parents[2] / "models/builtin/weights"  # importing `models` would import torch
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A file or folder, and its hash when the sweep began."""
+
+    path: Path
+    sha256: str
+
+    def verify(self, memo: dict[str, str]) -> None:
+        if hash_files(self.path, memo) != self.sha256:
+            raise InputError(f"{self.path} has changed since the sweep began; run the sweep again")
+
+
+@dataclass(frozen=True)
+class CaseSource:
+    """A clip to continue, or else the simulated case of `seed`."""
+
+    name: str
+    seed: int
+    clip: Pinned | None = None
+    scene: Pinned | str | None = None
+
+    def noise_seed(self, seed: int) -> int:
+        """Under seed 0, a simulated case has the noise that `guide --seed` gives it."""
+        return self.seed + (seed << 32)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One clip to generate and score."""
+
+    key: str
+    case: CaseSource
+    seed: int
+    setting: Setting
+    model: Pinned
+    lora: Pinned | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: list[Cell]  # each once, in the order to run them
+    record: dict[str, Any]  # for sweep.json: all that a report needs
+
+
+def versions() -> dict[str, str]:
+    """Of the code that can change a result."""
+    return {"physcorr": __version__, "scorer": SCORER_VERSION} | {
+        name: version(name) for name in ("torch", "diffusers")
+    }
+
+
+def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
+    """Find and hash every input. `memo` is `hash_files`'s."""
+    cases, code = _cases(sweep, memo), versions()
+    if (count := len(cases) * len(sweep.seeds) * len(sweep.settings)) > MOST_RUNS:
+        raise InputError(f"the sweep has {count} runs, and the limit is {MOST_RUNS}; split it")
+    model = _pin(_model_folder(sweep.model), memo)
+    loras = {each.lora: _pin(Path(each.lora), memo) for each in sweep.settings if each.lora}
+    cells: dict[str, Cell] = {}
+
+    def key_of(case: CaseSource, seed: int, setting: Setting) -> str:
+        lora = loras.get(setting.lora or "")
+        inputs = [getattr(each, "sha256", each) for each in (model, lora, case.clip, case.scene)]
+        key = hash_value([FOLDER_FORMAT, code, inputs, case.seed, seed, setting.values() | {"lora": None}])[:24]
+        return cells.setdefault(key, Cell(key, case, seed, setting, model, lora)).key
+
+    pairs = [
+        {"case": case.name, "seed": seed, "setting": index, "noise_seed": case.noise_seed(seed)}
+        | {"control": key_of(case, seed, setting.control()), "run": key_of(case, seed, setting)}
+        for case, seed, (index, setting) in product(cases, sweep.seeds, enumerate(sweep.settings))
+    ]
+    record = {
+        "format": FOLDER_FORMAT,
+        "name": sweep.name,
+        "versions": code,
+        "model": {"name": str(sweep.model or "built-in"), "sha256": model.sha256},
+        "loras": {name: lora.sha256 for name, lora in loras.items()},
+        "cases": {case.name: case.clip and case.clip.sha256 for case in cases},
+        "settings": [{"label": each.label, "values": each.values()} for each in sweep.settings],
+        "pairs": pairs,
+    }
+    # One LoRA after another, since changing it costs a load; within each, whole cases finish first.
+    return Plan(sorted(cells.values(), key=lambda cell: cell.setting.lora or ""), record)
+
+
+def _cases(sweep: Sweep, memo: dict[str, str]) -> list[CaseSource]:
+    scene = sweep.scene if sweep.scene in (None, "billiards") else _pin(Path(str(sweep.scene)), memo)
+    assert isinstance(scene, Pinned | str | None)
+    cases = [CaseSource(f"seed-{seed}", seed, scene=scene) for seed in sweep.simulated_seeds]
+    paths = [clip for path in map(Path, sweep.clip_paths) for clip in _clips_in(path)]
+    stems, seen = Counter(path.stem for path in paths), {}
+    for path in paths:
+        clip, npz = _pin(path, memo), path.with_suffix(".npz")
+        if clip.sha256 in seen:
+            raise InputError(f"{path} is the same clip as {seen[clip.sha256]}, and would count twice; drop one")
+        seen[clip.sha256] = path
+        # A clip's noise follows from its content, so that adding or renaming clips changes no other's.
+        name, seed = path.stem if stems[path.stem] == 1 else str(path), int(clip.sha256[:7], 16)
+        cases.append(CaseSource(name, seed, clip, scene or (_pin(npz, memo) if npz.is_file() else None)))
+    return cases
+
+
+def _clips_in(path: Path) -> list[Path]:
+    clips = find_clips(path) if path.is_dir() else [path]
+    if not clips:
+        raise InputError(f"{path} holds no clips; check the path")
+    return clips
+
+
+def _model_folder(model: Any) -> Path:
+    if model is None or Path(model).exists():
+        return Path(model or _BUILT_IN)
+    from diffusers import DiffusionPipeline
+
+    try:
+        return Path(DiffusionPipeline.download(str(model), use_safetensors=True))
+    except (OSError, ValueError):
+        raise InputError(f"the model {model} is no folder, and cannot be downloaded; check its name") from None
+
+
+def _pin(path: Path, memo: dict[str, str]) -> Pinned:
+    if not path.exists():
+        raise InputError(f"{path} does not exist; check the path")
+    return Pinned(path.absolute(), hash_files(path.absolute(), memo))

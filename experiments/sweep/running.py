@@ -1,0 +1,107 @@
+"""Run whatever a sweep's folder still lacks."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from ...errors import InputError
+from ...report import write_csv
+from ...runs import Executor, write_json
+from ...runs.processes import visible_gpus
+from ...runs.store import Store, bytes_under
+from .estimate import Pace, duration_text
+from .plan import Cell, make_plan, versions
+from .results import CELLS, PAGE, PLAN, TABLE, SweepResults, read_plan, read_results
+from .spec import Sweep
+
+_SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
+
+
+def run_sweep(
+    sweep: Sweep,
+    out: str | os.PathLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+) -> SweepResults | None:
+    """Run every cell that `out` does not hold yet, failed ones too, and return all the results.
+
+    The run count, a time estimate and progress go to stderr. `dry_run` stops after the estimate, and returns None.
+    """
+    out = Path(out).absolute()
+    store, ours = Store(out / CELLS), (out / PLAN).exists()
+    if not ours and ((out / TABLE).exists() or (out / PAGE).exists()):
+        raise InputError(f"{out} holds results that are not a sweep's; choose another --out")
+    memo = read_plan(out)["large_files"] if ours else {}
+    plan = make_plan(sweep, memo)
+    with store.claimed():
+        pending = [cell for cell in plan.cells if store.result(cell.key) is None]
+        controls = sum(cell.setting.method.name == "none" for cell in plan.cells)
+        _say(
+            f"{len(plan.cells)} runs: {len(sweep.settings)} settings x {len(plan.record['cases'])} cases x "
+            f"{len(sweep.seeds)} seeds, with {controls} controls. {len(plan.cells) - len(pending)} are done."
+        )
+        with closing(_executor(pending, workers, scheduler)) as executor:
+            try:
+                if pending:
+                    _rehearse_all(executor, pending, memo)
+                if dry_run:
+                    return None
+                write_json(out / PLAN, plan.record | {"large_files": memo})
+                for outcome in executor.run(partial(_run_cell, store, memo), pending, unit="run"):
+                    if outcome.error is not None and store.result(outcome.item.key) is None:
+                        store.record_failure(outcome.item.key, outcome.error)
+            finally:
+                if worker := sys.modules.get(f"{__package__}.worker"):
+                    worker.release_model()
+        results = read_results(out)
+        write_csv(out / TABLE, results.rows())
+    return results
+
+
+def _executor(cells: Sequence[Cell], workers: int | None, scheduler: str | None) -> Executor:
+    if not cells:
+        return Executor(1)
+    large = bytes_under(cells[0].model.path) > _SMALL_MODEL_BYTES
+    gpus = visible_gpus()
+    return Executor(workers or (1 if large and not (gpus or scheduler) else None), scheduler, gpus, at_most=len(cells))
+
+
+def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: dict[str, str]) -> None:
+    """Try every LoRA and every clip before the first sample. Each worker gets a share, and so loads its model now."""
+    loras = list({cell.lora: cell for cell in cells}.values())
+    clips = list({cell.case.clip: cell for cell in cells if cell.lora == cells[0].lora}.values())
+    shares = [clips[start :: executor.workers] or clips[:1] for start in range(executor.workers)]
+    paces = []
+    for outcome in executor.run(
+        partial(_rehearse, versions(), memo), [*([at] for at in loras[1:]), *shares], unit=None
+    ):
+        if outcome.error is not None:
+            raise InputError(outcome.error)
+        paces.append(outcome.value)
+    pace = min(paces, key=lambda pace: pace.step)
+    seconds = [pace.seconds(cell.setting) for cell in cells]
+    total = duration_text(max(sum(seconds) / executor.workers, *seconds))
+    _say(f"{len(cells)} to run, on {executor.workers} worker{'s' * (executor.workers > 1)}: about {total}.")
+
+
+# These two import the worker where they run, which keeps torch out of a process that only directs others.
+def _rehearse(code: dict[str, str], memo: dict[str, str], cells: Sequence[Cell]) -> Pace:
+    from .worker import rehearse
+
+    return rehearse(cells, code, memo)
+
+
+def _run_cell(store: Store, memo: dict[str, str], cell: Cell) -> None:
+    from .worker import run_cell
+
+    if store.result(cell.key) is None:  # a worker that died on it, or outlived a killed sweep, may have filed it
+        run_cell(cell, store, memo)
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,63 @@
+"""What a sweep is asked to run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...errors import InputError
+from .grid import GRID_KEYS, MOST_RUNS, Setting, as_list, check_keys, expand, whole_number
+
+_CASES, _MOST_SEED = 16, 1 << 32
+
+PathLike = str | os.PathLike
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Every setting of a grid, on every case, under every seed. It is checked whole when it is made.
+
+    `grid` maps `method`, `steps`, `lora`, `idle` or any guidance setting to a value or a list of values. Each of
+    `variants` is such a table too, laid over `grid`; the sweep is then all of their settings together.
+    """
+
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    variants: Sequence[Mapping[str, Any]] = ()
+    cases: int | None = None  # how many simulated cases: 16, unless there are clips
+    first_case: int = 0  # the seed of the first simulated case
+    clips: Sequence[PathLike] | PathLike = ()  # clips, or folders of them, to continue in place of simulated cases
+    seed: Sequence[int] | int = 0  # each gives every case another noise
+    model: PathLike | None = None
+    scene: PathLike | None = None  # to guide and score under, in place of each case's own
+    name: str = "sweep"
+    settings: list[Setting] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        check_keys(self.grid, GRID_KEYS, "the grid")
+        if not isinstance(self.variants, list | tuple):
+            raise InputError("variants must be a list of tables; in TOML, start each with [[variants]]")
+        for variant in self.variants:
+            check_keys(variant, GRID_KEYS, "a variant")
+        for name, value in (("model", self.model), ("scene", self.scene), *(("clips", at) for at in self.clip_paths)):
+            if not isinstance(value, PathLike | None) or value == "":
+                raise InputError(f"{name} must be a path, not {value!r}")
+        if self.clips and (self.cases is not None or self.first_case):
+            raise InputError("cases and first_case count simulated cases; drop them, or the clips")
+        whole_number("first_case", self.first_case, 0)
+        if self.cases is not None and whole_number("cases", self.cases, 1) > MOST_RUNS:
+            raise InputError(f"{self.cases} cases are over the limit of {MOST_RUNS} runs; split the sweep")
+        if max(self.seeds) >= _MOST_SEED:
+            raise InputError(f"seed must be under {_MOST_SEED}, not {max(self.seeds)}")
+        object.__setattr__(self, "settings", expand([{**self.grid, **each} for each in self.variants or [{}]]))
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(dict.fromkeys(whole_number("seed", seed, 0) for seed in as_list("seed", self.seed)))
+
+    @property
+    def clip_paths(self) -> list[PathLike]:
+        return [] if self.clips in ((), []) else as_list("clips", self.clips)
+
+    @property
+    def simulated_seeds(self) -> range:
+        return range(self.first_case, self.first_case + (0 if self.clips else self.cases or _CASES))
