@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--size", type=options.size, metavar="W,H", help="for a tracks CSV: the picture's size, in the units of x and y"
     )
+    add("--radius", type=options.positive_float, metavar="R", help="for a tracks CSV: the balls' radius, likewise")
     add("--reference", type=Path, metavar="PATH", help="add the distance from this true clip, NPZ, or folder of them")
     add("--reference-crop", type=options.crop, metavar="X,Y,W,H", help="the true clip's crop (default: --crop)")
     add("--compare", type=Path, metavar="CSV", help="give bias and rank agreement against these scores")
@@ -78,8 +79,8 @@ def _entries(args: argparse.Namespace) -> list["Entry"]:
         entries = with_references(entries, args.reference)
     if args.reference_crop and not any(entry.reference for entry in entries):
         raise InputError("--reference-crop needs a true clip; add --reference")
-    if args.size and not any(entry.tracks for entry in entries):
-        raise InputError("--size is for a tracks CSV; a clip has its own")
+    if (args.size or args.radius) and not any(entry.tracks for entry in entries):
+        raise InputError("--size and --radius are for a tracks CSV; drop them")
     return entries
 
 
@@ -93,6 +94,7 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
         fps=args.fps,
         context=args.context,
         size=args.size,
+        radius=args.radius,
         reference_crop=args.reference_crop,
         use_npz=not args.ignore_npz,
         keep_tracks=args.tracks is not None,

@@ -17,7 +17,7 @@ Fault = tuple[str, int, int, str]  # kind, frame, ball, detail
 _NOISE_FACTOR = 6.0
 _LEAST_PIXELS, _LEAST_RADII = 0.5, 0.04
 _MOST_PIXELS, _MOST_RADII = 3.0, 0.25
-_CONTACT_SHARE = 0.2  # of a frame's travel: a glancing contact magnifies any noise
+_CONTACT_SHARES = 0.15, 0.4  # of a frame's travel: a glancing contact magnifies any noise
 _SPEED_CHANGE = 1.2
 _DRIFT_SHARE = 0.3  # of the clip's kinetic energy
 
@@ -47,12 +47,16 @@ def gather_evidence(sim: Simulation) -> Evidence:
     # A jump has a long step too, so travel is the shorter of this step and the last.
     steps[1:] = np.minimum(steps[1:], steps[:-1])
     shared = steps + np.take_along_axis(steps, partners, axis=1)
-    travel = np.where(gaps < 0.25 * shared + tolerance, shared, 0.0)
+    drawn = np.maximum(scene.look.radii * pixel - scene.laws.radii, 0)
+    travel = np.where(gaps < 0.25 * shared + tolerance + 2 * drawn, shared, 0.0)
     travel = np.where(sim.hits > 0, np.where(sim.hits > 1, shared, steps) + tolerance, travel)
     travel = np.maximum(travel, np.where(to_walls < tolerance, steps + tolerance, 0.0))
     travel *= 1 + (sim.hits == HIT_WALL | HIT_BALL)
     travel[1:] += travel[:-1]
-    kicked = misses > tolerance * (1 + (travel > 0)) + _CONTACT_SHARE * travel
+    # Engines with a fixed time step place every contact loosely.
+    shares = np.sort((misses / np.maximum(travel, 1e-9))[(travel > tolerance) & np.isfinite(misses)])
+    looseness = 5 * shares[int(0.8 * len(shares))] if len(shares) >= 100 else 0.0
+    kicked = misses > tolerance * (1 + (travel > 0)) + np.clip(looseness, *_CONTACT_SHARES) * travel
     return Evidence(tolerance, gaps, partners, to_walls, travel > 0, kicked)
 
 
@@ -62,28 +66,27 @@ def kicks(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
     for frame, ball in np.argwhere(evidence.kicked).tolist():
         if frame > named[ball] + 2:
             named[ball] = frame
-            if frame >= sim.scene.context:
-                kind, detail = _name_kick(sim, evidence, frame, ball)
-                yield kind, frame, ball, detail
+            kind, detail = _name_kick(sim, evidence, frame, ball)
+            yield kind, frame, ball, detail
 
 
 def _name_kick(sim: Simulation, evidence: Evidence, frame: int, ball: int) -> tuple[str, str]:
-    scene, after = sim.scene, min(frame + 1, len(sim) - 1)
-    if np.isnan(sim.misses[after, ball, 0]):
-        after = frame
-    miss, echo = sim.misses[frame, ball], sim.misses[after, ball]
+    scene, measured = sim.scene, sim.measured[max(frame - 2, 0) : frame + 3, ball, 0]
+    nearby = max(frame - 2, 0) + np.flatnonzero(np.isfinite(measured))
+    before, after = nearby[nearby < frame].max(), min(nearby[nearby > frame], default=frame)
+    miss, echo = sim.misses[frame, ball], np.nan_to_num(sim.misses[after, ball])
     size = float(np.hypot(*miss))
-    earlier, step, later = np.linalg.norm(sim.velocities[[frame - 1, frame, after], ball], axis=1) / scene.fps
+    earlier, step, later = np.linalg.norm(sim.velocities[[before, frame, after], ball], axis=1) / scene.fps
     leapt = step > 1.5 * max(earlier, later if after > frame else 2 * scene.laws.radii[ball]) + evidence.tolerance
     if leapt or (miss @ echo < -0.6 * size**2 and np.hypot(*(miss + echo)) < 0.5 * size):
         return "jumped", f"by {size:.2g} units"
     group = [ball]
     partner = evidence.partners[frame, ball]
-    near = evidence.gaps[frame - 1 : after + 1, ball].min() < 0.5 * (earlier + later) + evidence.tolerance
+    near = evidence.gaps[before : after + 1, ball].min() < 0.5 * (earlier + later) + evidence.tolerance
     if near and (evidence.touching[frame, ball] or evidence.kicked[frame : after + 1, partner].any()):
         group.append(partner)
     centers, velocities = simulate(
-        scene.laws, sim.centers[frame - 1], sim.velocities[frame - 1], after - frame + 2, scene.fps, "exact"
+        scene.laws, sim.centers[before], sim.velocities[before], after - before + 1, scene.fps, "exact"
     )
     expected = np.nansum(scene.laws.masses[group, None] * velocities[-1, group] ** 2) / 2
     surplus = energies(sim, sim.centers[after], sim.velocities[after]) - energies(sim, centers[-1], velocities[-1])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..sim import Simulation, rollout
+from ..sim.clock import frame_ticks
 from ..sim.setting import SceneSource
 from ..tracking import MISSING, WRONG_COLOR
 from ..video import Crop
@@ -51,6 +52,7 @@ class Score:
     laws_energy_loss: float | None  # the share of the context's energy that the scene's own laws lose by the end
     reference_distance: float | None
     scene_origin: str
+    uneven_frames: int  # repeated or skipped by a change of frame rate; they raise the rollout errors
     violations: tuple[Violation, ...]
     scorer_version: str = SCORER_VERSION
 
@@ -102,6 +104,7 @@ def score(
         laws_energy_loss=speed.predicted_loss,
         reference_distance=None if reference is None else _reference_distance(sim, reference, crop),
         scene_origin=sim.scene.origin,
+        uneven_frames=int((frame_ticks(sim.measured * sim.scene.pixels_per_unit) != 1).sum()),
         violations=find_violations(sim, evidence),
         scorer_version=SCORER_VERSION,
         **errors,

@@ -1,11 +1,12 @@
 """Name what is impossible in a tracked clip, with its frame and ball."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..sim import Simulation
+from ..sim.clock import frame_ticks, on_source_clock
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
 from .kicks import Evidence, energy_drift, gather_evidence, kicks
 
@@ -28,7 +29,20 @@ class Violation:
 
 
 def find_violations(sim: Simulation, evidence: Evidence | None = None) -> tuple[Violation, ...]:
-    """Every violation after the context, by frame. One that lasts is named once, where it starts."""
+    """Every violation, by frame. One that lasts is named once, where it starts.
+
+    A clip that repeats or skips frames throughout is judged on the clock of its source.
+    """
+    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
+    if (ticks == 1).all():
+        return _violations(sim, evidence)
+    centers, status = on_source_clock(sim.measured, ticks, np.nan), on_source_clock(sim.status, ticks, OUTSIDE)
+    retimed = replace(Simulation.from_centers(centers, sim.scene, status=status), extras=on_source_clock(sim.extras, ticks, 0))
+    times = np.cumsum(ticks) - 1
+    return tuple(replace(found, frame=int(np.searchsorted(times, found.frame))) for found in _violations(retimed, None))
+
+
+def _violations(sim: Simulation, evidence: Evidence | None) -> tuple[Violation, ...]:
     evidence = evidence or gather_evidence(sim)
     found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
     found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]

@@ -1,25 +1,25 @@
-"""The one training loop: on Accelerate, with atomic checkpoints and exact resume."""
+"""The one training loop: on Accelerate, with accumulation, a log, validation, and exact resume."""
 
-import json
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..runs import atomic_path
+from .checkpoint import Progress, restore_checkpoint, save_checkpoint, trained_weights
 
-_CHECKPOINT_FORMAT = 1
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_LOG_ROWS = 200  # each is the mean of the steps since the last
 
 
 def warm_then_decay(step: int, steps: int) -> float:
@@ -29,7 +29,14 @@ def warm_then_decay(step: int, steps: int) -> float:
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """`objective(rng)` draws a batch from a NumPy generator and returns its loss; it keeps no random state."""
+    """`objective(rng)` draws a batch from a NumPy generator and keeps no random state. It returns the loss, or a
+    mapping with "loss" and other scalars to log.
+
+    A step averages `accumulation` batches on each process. Batches are numbered across both, so two processes draw
+    what one process with twice the accumulation does. `validate()` runs on every process, before the first step and
+    `validations` times after; the weights whose "error" is lowest are the result. `settings` is whatever else must be
+    unchanged for a checkpoint to be resumed.
+    """
 
     name: str
     objective: nn.Module
@@ -37,80 +44,60 @@ class TrainingJob:
     steps: int
     seed: int = 0
     schedule: Callable[[int, int], float] = warm_then_decay
+    accumulation: int = 1
+    validate: Callable[[], Mapping[str, float]] | None = None
+    validations: int = 1
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> None:
+def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progress:
     """Run the job to its last step, going on from `checkpoint` if that file exists."""
     objective = accelerator.prepare(job.objective)
     groups = [group for optimizer in job.optimizers for group in optimizer.param_groups]
     rates = [group["lr"] for group in groups]
     optimizers = [accelerator.prepare(optimizer) for optimizer in job.optimizers]
-    done = _restore(job, checkpoint) if checkpoint.exists() else 0
-    saved_at, average = time.monotonic(), None
-    quiet = not accelerator.is_main_process
-    progress = tqdm(range(done, job.steps), job.name, job.steps, initial=done, mininterval=5, disable=quiet)
-    for step in progress:
+    identity = {"name": job.name, "steps": job.steps, "seed": job.seed, **job.settings}
+    weights = trained_weights(job.objective)
+    progress = Progress()
+    if checkpoint.exists():
+        progress = restore_checkpoint(checkpoint, identity, weights, job.optimizers)
+    elif job.validate:
+        progress.validated(job.validate(), weights)
+    checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
+    saved_at, quiet = time.monotonic(), not accelerator.is_main_process
+    bar = tqdm(range(progress.done, job.steps), job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet)
+    for step in bar:
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate * job.schedule(step, job.steps)
-        loss = objective(np.random.default_rng([job.seed, step, accelerator.process_index]))
-        if not loss.isfinite():
+        values = _accumulate(job, objective, step, accelerator)
+        if not math.isfinite(values["loss"]):
             raise InputError(f"the {job.name} loss is not finite at step {step}; the last checkpoint is kept")
-        accelerator.backward(loss)
         accelerator.clip_grad_norm_(objective.parameters(), 1.0)
         for optimizer in optimizers:
             optimizer.step()
             optimizer.zero_grad()
-        average = loss.item() if average is None else 0.99 * average + 0.01 * loss.item()
-        progress.set_postfix(loss=f"{average:.4g}", refresh=False)
-        due = time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
-        if (due or step + 1 == job.steps) and accelerator.is_main_process:
-            _save(job, checkpoint, step + 1)
+        progress.stepped(values, log=step % math.ceil(job.steps / _LOG_ROWS) == 0 or step + 1 == job.steps)
+        bar.set_postfix(loss=f"{progress.log[-1]['loss']:.4g}", refresh=False)
+        if job.validate and progress.done in checks:
+            progress.validated(job.validate(), weights)
+        due = progress.done in checks or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
+        if due and accelerator.is_main_process:
+            save_checkpoint(checkpoint, identity, weights, job.optimizers, progress)
             saved_at = time.monotonic()
+    for name, value in progress.best.items():
+        weights[name].copy_(value)
     accelerator.wait_for_everyone()
+    return progress
 
 
-def _trained(job: TrainingJob) -> dict[str, Tensor]:
-    return {f"weights/{name}": p.data for name, p in job.objective.named_parameters() if p.requires_grad}
-
-
-def _identity(job: TrainingJob) -> dict[str, int | str]:
-    return {"format": _CHECKPOINT_FORMAT, "name": job.name, "steps": job.steps, "seed": job.seed}
-
-
-def _save(job: TrainingJob, checkpoint: Path, done: int) -> None:
-    tensors = _trained(job)
-    for number, optimizer in enumerate(job.optimizers):
-        for index, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{number}/{index}/{key}": value for key, value in state.items()}
-    with atomic_path(checkpoint) as partial:
-        metadata = {"job": json.dumps(_identity(job)), "done": str(done)}
-        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial, metadata)
-
-
-def _restore(job: TrainingJob, checkpoint: Path) -> int:
-    try:
-        with safe_open(checkpoint, "pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except SafetensorError as error:
-        raise InputError(f"{checkpoint} is damaged ({error}); delete it to train that part again") from error
-    weights = _trained(job)
-    same_shapes = all(name in tensors and tensors[name].shape == value.shape for name, value in weights.items())
-    if metadata.get("job") != json.dumps(_identity(job)) or not same_shapes:
-        raise InputError(
-            f"{checkpoint} comes from other settings, {metadata.get('job')}; repeat them or choose another --out"
-        )
-    for name, value in weights.items():
-        value.copy_(tensors[name])
-    for number, optimizer in enumerate(job.optimizers):
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": _optimizer_state(tensors, number)})
-    return int(metadata["done"])
-
-
-def _optimizer_state(tensors: Mapping[str, torch.Tensor], number: int) -> dict[int, dict[str, Tensor]]:
-    state: dict[int, dict[str, Tensor]] = {}
-    for name, value in tensors.items():
-        if name.startswith(f"optimizer/{number}/"):
-            index, key = name.split("/")[2:]
-            state.setdefault(int(index), {})[key] = value
-    return state
+def _accumulate(job: TrainingJob, objective: nn.Module, step: int, accelerator: Accelerator) -> dict[str, float]:
+    """Leave one step's gradient in the parameters, and return its scalars, averaged over all its batches."""
+    batches: list[Mapping[str, Tensor]] = []
+    for turn in range(job.accumulation):
+        number = accelerator.process_index * job.accumulation + turn
+        with accelerator.no_sync(objective) if turn + 1 < job.accumulation else nullcontext():
+            result = objective(np.random.default_rng([job.seed, step, number]))
+            batches.append(result if isinstance(result, Mapping) else {"loss": result})
+            accelerator.backward(batches[-1]["loss"] / job.accumulation)
+    table = torch.stack([torch.stack([value.detach().float() for value in batch.values()]) for batch in batches])
+    return dict(zip(batches[0], accelerator.reduce(table.mean(0), "mean").tolist(), strict=True))

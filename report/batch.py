@@ -14,7 +14,7 @@ from ..eval.difference import mean_over_balls
 from ..runs import atomic_path
 from ..sim import Scene, Simulation, describe, load_scene, read_npz, rollout
 from ..video import Clip, Crop, open_clip
-from .entries import Entry, GivenTracks, npz_beside
+from .entries import Entry, npz_beside
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class ScoreJob:
     fps: float | None = None
     context: int | None = None
     size: tuple[float, float] | None = None  # of the picture that given tracks were measured in
+    radius: float | None = None  # of their balls
     reference_crop: Crop | None = None
     use_npz: bool = True
     keep_tracks: bool = False
@@ -57,13 +58,18 @@ class ScoreJob:
         if entry.tracks is None:
             clip = open_clip(entry.path, crop=entry.crop, fps=entry.fps)
             sim = Simulation.from_video(clip, fps=entry.fps, scene=scene, context=self.context)
+            notes = _timing_notes(clip, sim)
         else:
-            sim = self._from_tracks(entry, entry.tracks, scene)
+            if entry.crop:
+                raise InputError("tracks have no picture to crop; leave out --crop")
+            tracks = entry.tracks.with_geometry(self.size, self.radius)
+            sim = tracks.simulation(entry.name, load_scene(scene) if scene else None, entry.fps, self.context)
+            notes = [tracks.assumption(sim)]
         reference = truth or (entry.reference and read_npz(entry.reference).oriented(sim.centers[0]).centers)
         result = replace(score(sim, reference=reference), video=entry.name)
         return Scored(
             result,
-            describe(sim.scene) + _timing_notes(clip, sim),
+            describe(sim.scene) + notes,
             _rounded_laws(sim.scene),
             replace(sim, scene=_without_picture(sim.scene)) if self.keep_tracks else None,
             self.overlays and _draw(self.overlays / _overlay_name(entry), sim, result, reference, clip),
@@ -92,26 +98,12 @@ class ScoreJob:
             self._truth = {key: truth}
         return self._truth[key]
 
-    def _from_tracks(self, entry: Entry, tracks: GivenTracks, scene: Scene | Path | None) -> Simulation:
-        if entry.crop:
-            raise InputError("tracks have no picture to crop; leave out --crop")
-        sim = Simulation.from_tracks(
-            tracks.centers,
-            scene=scene,
-            size=self.size or tracks.size,
-            radii=tracks.radii,
-            fps=entry.fps,
-            status=tracks.status,
-            context=self.context,
-        )
-        return replace(sim, extras=tracks.extras, name=entry.name)
 
-
-def _timing_notes(clip: Clip | None, sim: Simulation) -> list[str]:
+def _timing_notes(clip: Clip, sim: Simulation) -> list[str]:
     notes = []
-    if clip is not None and clip.held.any():
+    if clip.held.any():
         notes.append(f"timing: {clip.held.sum()} frames repeat the one before, to fill long gaps in the timestamps")
-    if clip is not None and clip.fps and abs(clip.fps / sim.scene.fps - 1) > 0.01:
+    if clip.fps and abs(clip.fps / sim.scene.fps - 1) > 0.01:
         notes.append(
             f"timing: the file says {clip.fps:.4g} fps, but each frame is taken as one step of the scene's rate"
         )

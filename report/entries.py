@@ -9,8 +9,9 @@ import numpy as np
 from ..errors import InputError
 from ..video import Crop, find_clips
 from ..video.finding import CLIP_SUFFIXES
+from .given_tracks import GivenTracks
 from .reading import VIDEO_COLUMN, Table, read_table
-from .tracks import TRACK_LAYOUT, GivenTracks, X, read_tracks
+from .tracks import TRACK_LAYOUT, X, read_tracks
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 

@@ -48,6 +48,7 @@ class Page:
     plots: dict[str, bytes] = field(default_factory=dict)  # PNG, by heading
     heat_map: HeatMap | None = None
     notes: Sequence[str] = ()
+    opening: int = 0  # the showing that plays first
 
 
 def write_page(path: Path, page: Page) -> None:
@@ -76,7 +77,7 @@ def write_page(path: Path, page: Page) -> None:
     )
     html = templates.get_template("page.html").render(
         page=page,
-        data=plain({"showings": showings, "media": media}),
+        data=plain({"showings": showings, "media": media, "opening": page.opening}),
         plots={heading: _data_url(png, ".png") for heading, png in page.plots.items()},
         heat_scale=max((abs(value) for value, _ in page.heat_map.cells.values()), default=0) if page.heat_map else 0,
         columns_of=columns_of,

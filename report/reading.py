@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,7 +69,7 @@ class Table:
         return any(_COMMA_NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
 
     def _number(self, cell: str) -> float:
-        cell = cell.replace("\N{MINUS SIGN}", "-")
+        cell = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
         if self._decimal_commas:
             if "." in cell and _MAYBE_THOUSANDS.fullmatch(cell):
                 raise ValueError
@@ -115,7 +116,7 @@ def _is_escaped(cell: str) -> bool:
 def _table(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> Table:
     kept, lines = [], []
     for line, cells in rows:
-        if cells == header or (cells[0].startswith("# ") and not any(cells[1:])):
+        if cells == header or (cells[0].startswith(("# ", "```")) and not any(cells[1:])):
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: more cells than the header has; quote text that holds a separator")

@@ -14,8 +14,8 @@ from .batch import Scored
 from .tables import Row, format_table, format_value
 
 _COLUMNS = (
-    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "missing", "wrong_color"),
-    *("extra", "speed_ratio", "collisions", "deepest_overlap", "violations", "reference_distance"),
+    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "speed_ratio", "violations"),
+    *("missing", "wrong_color", "extra", "collisions", "deepest_overlap", "reference_distance"),
 )
 _AVERAGED = ("rollout_1", "rollout_5", "penalised_1", "speed_ratio", "reference_distance")
 _MOST_DETAILED_CLIPS, _MOST_VIOLATIONS = 10, 10
@@ -108,7 +108,7 @@ def write_score_page(path: Path, outcomes: Sequence[Outcome], comparison: Sequen
             one.score.video,
             {LEGEND: one.overlay},
             one.overlay.with_suffix(".png"),
-            [*map(str, one.score.violations or ["No violations."]), *(f"Assumed {line}" for line in one.assumed)],
+            [*map(str, one.score.violations or ["No violations."]), f"Assumed: {'; '.join(one.assumed)}."],
         )
         for one in scored
     ]

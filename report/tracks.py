@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ..sim import Simulation
 from ..sim.scene import MAX_BALLS
 from ..tracking import MISSING, OUTSIDE, SEEN, WRONG_COLOR
 from ..tracking.link import EXTRA
+from .given_tracks import GivenTracks
 from .reading import Table
 from .tables import Row
 
@@ -25,18 +25,6 @@ TRACK_COLUMNS = (
 _STATUS_NAMES = {SEEN: "seen", MISSING: "missing", WRONG_COLOR: "wrong_color", OUTSIDE: "outside"}
 _STATUS_CODES = {"": SEEN, "extra": EXTRA} | {name: code for code, name in _STATUS_NAMES.items()}
 _MOST_FRAMES = 200_000
-
-
-@dataclass(frozen=True, eq=False)
-class GivenTracks:
-    """One clip's tracks, in pixels from the picture's top left corner."""
-
-    centers: np.ndarray  # (T, N, 2), NaN where a ball was not found
-    status: np.ndarray | None  # (T, N), if the file says
-    extras: np.ndarray  # (T,)
-    radii: np.ndarray | None  # (N,)
-    size: tuple[float, float] | None
-    fps: float | None
 
 
 def track_rows(name: str, sim: Simulation) -> Iterator[Row]:

@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InputError
 from ..runs import write_text
 from ..tracking import Look
+from ..tracking.look import HIDDEN
 from .billiards import billiards
 from .conditions import box_scene
 from .npz import npz_scene
@@ -65,7 +66,7 @@ def _text(value: Any) -> str:
 def _background_text(look: Look) -> str:
     if (look.backdrop == (*look.background[0, 0], 0)).all():
         return str(look.background[0, 0].tolist())
-    picture = np.dstack([look.background[..., ::-1], 255 * (1 - look.backdrop[..., 3])])
+    picture = np.dstack([look.background[..., ::-1], np.where(look.backdrop[..., 3] == HIDDEN, 0, 255).astype(np.uint8)])
     code = base64.b64encode(cv2.imencode(".png", picture)[1].tobytes()).decode()
     return '"""\n' + "\n".join(code[start : start + 120] for start in range(0, len(code), 120)) + '\n"""'
 

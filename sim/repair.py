@@ -121,7 +121,7 @@ def correct(belief: Belief, centers: np.ndarray, dt: float, physics: Physics) ->
         s, q = flight_terms(physics.drag, belief.age[n] * dt)
         for axis in range(2):
             miss = centers[n, axis] - xs[account, n, axis]
-            if belief.known[n] and belief.age[n] == 1:
+            if belief.known[n] and belief.age[n] <= 2:
                 belief.misses[n, axis] = miss
             if plausible:
                 v[n, axis] = vs[account, n, axis] + miss * (1 - physics.drag * s) / s

@@ -113,7 +113,8 @@ def find_overlay(frames: np.ndarray, masks: np.ndarray, background: np.ndarray, 
     strokes = difference(background, cv2.medianBlur(background, 5)) > 2.5 * _SAME
     overlay = flickers >= max(2, len(frames) // 6)
     if _is_flat(background, 0.6):
-        overlay |= strokes
+        overlay |= strokes | ((flickers > 0) & (cv2.dilate(strokes.view(np.uint8), np.ones((5, 11), np.uint8)) > 0))
+        overlay = cv2.morphologyEx(overlay.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 5), np.uint8)) > 0
     overlay = cv2.dilate(overlay.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
     return overlay if 0 < overlay.mean() < 0.25 else None
 

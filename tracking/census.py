@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .discs import ARC, SUPPORT
-from .link import EXTRA, SEEN, Tracks
+from .link import EXTRA, SEEN, WRONG_COLOR, Tracks
 from .look import Look
 
 _CHAIN = 6  # frames that an extra must last to be taken for a ball
@@ -15,7 +15,10 @@ _SAME_SIZE = 0.025
 def remeasured(look: Look, tracks: Tracks) -> Look:
     """Each ball's colour and radius as the median of its sightings. Radii that differ only by noise become equal."""
     found, balls = tracks.detections, look.balls.copy()
-    proper = (tracks.owners >= 0) & (tracks.status[found.frames, np.maximum(tracks.owners, 0)] == SEEN)
+    # A ball that has its first colour for a moment only was still taking shape.
+    forming = (tracks.status == SEEN).sum(axis=0) < 0.05 * (tracks.status == WRONG_COLOR).sum(axis=0)
+    owners = np.maximum(tracks.owners, 0)
+    proper = (tracks.status[found.frames, owners] == SEEN) | forming[owners]
     whole = found.discs[:, ARC] > 0.7
     for ball in range(len(balls)):
         mine = proper & (tracks.owners == ball)

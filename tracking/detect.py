@@ -8,7 +8,7 @@ from .colors import pixel, plus, same_paint, squared_distance
 from .compiled import compiled, read_only
 from .discs import BLUE, DISC_COLUMNS, GREEN, RADIUS, RED, SUPPORT, Detections, X, Y, disc_color
 from .edge import RING_COLUMNS, SECTOR_COLUMNS, SECTORS, refine
-from .look import Look
+from .look import HIDDEN, Look
 from .outline import RAYS, best_circle, cast_rays
 from .seeds import find_seeds
 
@@ -77,9 +77,9 @@ def _detect_frames(
             _retire(frame, depth, stride, disc, 0.0)
             if support >= _MIN_SUPPORT:
                 disc[X], disc[Y], disc[RADIUS], disc[SUPPORT] = j + 0.5 + x, i + 0.5 + y, radius, support
-                _average_color(frame, backdrop, disc)
-                _retire(frame, depth, stride, disc, 1 + 0.6 * softness + 0.08 * radius)
-                count += _is_new(discs, count)
+                if _read_inside(frame, backdrop, disc, threshold):
+                    _retire(frame, depth, stride, disc, 1 + 0.6 * softness + 0.08 * radius)
+                    count += _is_new(discs, count)
         for n in range(count):
             refine(frame, backdrop, discs[:count], n, _expected_radius(discs[n], balls), softness, ring, sectors)
         for n in range(count):
@@ -118,18 +118,23 @@ def _retire(frame: np.ndarray, depth: np.ndarray, stride: int, disc: np.ndarray,
 
 
 @compiled
-def _average_color(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -> None:
-    """Replace the seed's colour with the mean of that paint over the middle of the disc."""
+def _read_inside(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray, threshold: float) -> bool:
+    """Replace the seed's colour with that paint's mean over the disc's middle. False if the disc is mostly empty."""
     seed = disc_color(disc)
-    total, count = plus((0.0, 0.0, 0.0), seed, 0.01), 0.01
+    total, own, bare = plus((0.0, 0.0, 0.0), seed, 0.01), 0.01, 0
     for down in range(-2, 3):
         for across in range(-2, 3):
-            x, y = disc[X] + 0.27 * across * disc[RADIUS], disc[Y] + 0.27 * down * disc[RADIUS]
+            x, y = disc[X] + 0.3 * across * disc[RADIUS], disc[Y] + 0.3 * down * disc[RADIUS]
             if abs(down * across) < 4 and 0 <= x < frame.shape[1] and 0 <= y < frame.shape[0]:
-                here = pixel(frame, int(y), int(x))
-                if same_paint(here, seed) and not backdrop[int(y), int(x), 3]:
-                    total, count = plus(total, here, 1.0), count + 1
-    disc[RED], disc[GREEN], disc[BLUE] = total[0] / count, total[1] / count, total[2] / count
+                here, ground = pixel(frame, int(y), int(x)), pixel(backdrop, int(y), int(x))
+                if backdrop[int(y), int(x), 3] == HIDDEN:
+                    continue
+                if squared_distance(here, ground) < 0.5 * threshold**2:
+                    bare += squared_distance(here, seed) > threshold**2
+                elif same_paint(here, seed):
+                    total, own = plus(total, here, 1.0), own + 1
+    disc[RED], disc[GREEN], disc[BLUE] = total[0] / own, total[1] / own, total[2] / own
+    return own > 1 and bare < 0.6 * own
 
 
 @compiled

@@ -5,6 +5,7 @@ import numpy as np
 from .colors import Color, edge_dot, minus, pixel, plus, same_paint
 from .compiled import compiled
 from .discs import ARC, MISFIT, RADIUS, SOFTNESS, X, Y, disc_color
+from .look import HIDDEN
 
 SECTORS = 16
 _NORMALS = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS])
@@ -98,7 +99,7 @@ def _gather(
         far, near = np.sqrt(max(outer**2 - dy * dy, 0.0)), np.sqrt(max(inner**2 - dy * dy, 0.0))
         for left, right in ((x - far, x - near), (x + near, x + far)):
             for j in range(max(int(left + 0.5), 0), min(int(right + 0.5), width)):
-                if backdrop[i, j, 3] or count == len(ring):
+                if backdrop[i, j, 3] == HIDDEN or count == len(ring):
                     continue
                 s = _sector(j + 0.5 - x, dy)
                 ground = pixel(backdrop, i, j)

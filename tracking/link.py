@@ -8,15 +8,16 @@ from .assignment import assign
 from .colors import Color, dot, minus, pixel, plus, same_paint, squared_distance
 from .compiled import compiled
 from .detect import LARGEST, SMALLEST
-from .discs import ARC, RADIUS, Detections, X, Y, disc_color
+from .discs import ARC, MISFIT, RADIUS, SOFTNESS, SUPPORT, Detections, X, Y, disc_color
 
 # What became of a ball in a frame.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
-# The owner of a disc that is no ball: something else, or a marking or smear that belongs to a ball.
+# The owner of a disc that is no ball: another round thing, or else part of a ball or of the clutter.
 EXTRA, PART = -1, -2
 
 _COLOR_TOLERANCE = 55.0  # RGB distance
-_FAINTEST = 0.55  # a ball may fade this far toward the background and keep its colour
+_FAINTEST, _FAINTEST_BLURRED = 0.55, 0.25  # a ball may fade this far toward the background and keep its colour
+_SHAPELY = 0.45  # the support that a disc unlike any ball needs to count as one
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
 _FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 18.0, 40.0, 1e3
 
@@ -57,10 +58,9 @@ def link_frame(
     unlike = np.empty((count, len(discs)))
     for d in range(len(discs)):
         disc = discs[d]
-        i, j = min(max(int(disc[Y]), 0), backdrop.shape[0] - 1), min(max(int(disc[X]), 0), backdrop.shape[1] - 1)
-        color, ground, closest = disc_color(disc), pixel(backdrop, i, j), np.inf
+        ground, closest = _ground(backdrop, disc), np.inf
         for n in range(count):
-            unlike[n, d] = _color_error(color, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
+            unlike[n, d] = _color_error(disc, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
             closest = min(closest, unlike[n, d])
         for n in range(count):
             away = np.inf
@@ -91,25 +91,51 @@ def link_frame(
             status[n], centers[n, 0], centers[n, 1] = MISSING, np.nan, np.nan
     for d in range(len(discs)):
         if owners[d] == EXTRA:
-            for n in range(count):
-                if chosen[n] < len(discs) and _is_part(discs[d], discs[chosen[n]]):
-                    owners[d] = PART
+            _explain(discs, d, chosen, backdrop, owners, centers)
 
 
 @compiled
-def _color_error(color: Color, expected: Color, ground: Color) -> float:
+def _ground(backdrop: np.ndarray, disc: np.ndarray) -> Color:
+    i, j = min(max(int(disc[Y]), 0), backdrop.shape[0] - 1), min(max(int(disc[X]), 0), backdrop.shape[1] - 1)
+    return pixel(backdrop, i, j)
+
+
+@compiled
+def _color_error(disc: np.ndarray, expected: Color, ground: Color) -> float:
     """RGB distance from the expected colour, with some fading toward the ground mostly forgiven."""
-    full = minus(expected, ground)
-    strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), _FAINTEST), 1.15)
+    color, full = disc_color(disc), minus(expected, ground)
+    faintest = _FAINTEST_BLURRED if disc[SOFTNESS] > 0.35 * disc[RADIUS] + 1 else _FAINTEST
+    strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), faintest), 1.15)
     faded = np.sqrt(squared_distance(color, plus(ground, full, strength)))
-    return 0.8 * faded + 0.2 * np.sqrt(squared_distance(color, expected))
+    error = 0.8 * faded + 0.2 * np.sqrt(squared_distance(color, expected))
+    # A glimpse of a shaded or outlined ball shows its hue, but not its brightness.
+    return min(error, 20.0) if disc[ARC] < 0.5 and same_paint(color, expected) else error
 
 
 @compiled
-def _is_part(disc: np.ndarray, ball: np.ndarray) -> bool:
-    """Whether a disc is a highlight or marking on a ball, or a bulge of it."""
-    apart = np.sqrt((disc[X] - ball[X]) ** 2 + (disc[Y] - ball[Y]) ** 2)
-    small = disc[RADIUS] < 0.7 * ball[RADIUS]
-    if same_paint(disc_color(disc), disc_color(ball)):
-        return apart < ball[RADIUS] + (0.5 * disc[RADIUS] if small else 0.0)
-    return small and apart < ball[RADIUS]
+def _explain(
+    discs: np.ndarray, index: int, chosen: np.ndarray, backdrop: np.ndarray, owners: np.ndarray, centers: np.ndarray
+) -> None:
+    """Mark an unmatched disc as a PART if it is shapeless clutter, or a ball's marking, shadow, bulge or smear."""
+    disc, color = discs[index], disc_color(discs[index])
+    contrast = squared_distance(color, _ground(backdrop, disc))
+    shapeless = disc[SUPPORT] < _SHAPELY or disc[MISFIT] > 0.3 + 0.05 * disc[RADIUS]
+    like_a_ball, faintest = False, np.inf
+    for n in range(len(chosen)):
+        if chosen[n] >= len(discs):
+            continue
+        ball = discs[chosen[n]]
+        apart = np.sqrt((disc[X] - ball[X]) ** 2 + (disc[Y] - ball[Y]) ** 2) / ball[RADIUS]
+        size, boldness = disc[RADIUS] / ball[RADIUS], squared_distance(disc_color(ball), _ground(backdrop, ball))
+        faintest = min(faintest, boldness)
+        if not same_paint(color, disc_color(ball)):
+            if apart < 1 and (size < 0.7 or contrast < 0.25 * boldness):
+                owners[index] = PART
+            continue
+        like_a_ball |= 0.6 < size < 1.4
+        if apart < 1 + (0.9 * size if disc[SUPPORT] < 0.62 or size < 0.7 else 0.0):
+            owners[index] = PART
+            if size > 0.7 and ball[SUPPORT] < 0.7:  # one smeared ball lies between the two circles
+                centers[n, 0], centers[n, 1] = 0.5 * (centers[n, 0] + disc[X]), 0.5 * (centers[n, 1] + disc[Y])
+    if shapeless and not (like_a_ball and contrast > 0.25 * faintest):
+        owners[index] = PART

@@ -6,6 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+HIDDEN = 255
+
 
 @dataclass(frozen=True, eq=False)
 class Look:
@@ -25,9 +27,16 @@ class Look:
 
     @cached_property
     def backdrop(self) -> np.ndarray:
-        """(H, W, 4) uint8: the background, with the overlay as a fourth channel."""
-        overlay = np.zeros(self.background.shape[:2], bool) if self.overlay is None else self.overlay
-        return np.ascontiguousarray(np.dstack([self.background, overlay]), np.uint8)
+        """(H, W, 4) uint8: the background, then HIDDEN under the overlay and elsewhere an addition to the threshold.
+
+        That addition grows with the background's own edges, where compression and camera shake leave most noise.
+        """
+        channels = cv2.split(self.background)
+        ranges = [cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for channel in channels]
+        margin = np.minimum(np.maximum.reduce(ranges) // 2, 40)
+        if self.overlay is not None:
+            margin[self.overlay] = HIDDEN
+        return cv2.merge([*channels, margin])
 
     @cached_property
     def balls(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .colors import pixel, same_paint, squared_distance
 from .compiled import compiled
+from .look import HIDDEN
 
 RAYS = 20
 _DIRECTIONS = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(RAYS) + 0.3) * 2 * np.pi / RAYS])
@@ -44,7 +45,7 @@ def cast_rays(
             i, j = int(y), int(x)
             here, ground = pixel(frame, i, j), pixel(backdrop, i, j)
             contrast[n] = squared_distance(here, ground)
-            if backdrop[i, j, 3] or (contrast[n] < faint and squared_distance(color, ground) < 2 * faint):
+            if backdrop[i, j, 3] == HIDDEN or (contrast[n] < faint and squared_distance(color, ground) < 2 * faint):
                 contrast[n] = contrast[n - 1]  # the ball would not show here
             elif contrast[n] < faint:
                 # A thin rim of another colour is a blend or a drawn outline.

@@ -56,8 +56,8 @@ def examine(frames: np.ndarray, indices: np.ndarray, circles: np.ndarray) -> Pat
     samples = np.empty((*points.shape[:3], 3), np.float32)
     for index in np.unique(indices):
         chosen = indices == index
-        where = points[chosen].reshape(-1, _DIRECTIONS * len(_ACROSS), 2)
-        read = cv2.remap(frames[index], where, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        x, y = (points[chosen, :, :, axis].reshape(-1, _DIRECTIONS * len(_ACROSS)) for axis in range(2))
+        read = cv2.remap(frames[index], x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         samples[chosen] = read.reshape(-1, *samples.shape[1:])
     inner, outer = samples[:, :, 0], samples[:, :, -1]
     step = inner - outer

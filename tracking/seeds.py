@@ -4,6 +4,7 @@ import numpy as np
 
 from .colors import pixel, same_paint, squared_distance
 from .compiled import compiled
+from .look import HIDDEN
 
 _UNBOUNDED = 10_000
 
@@ -22,7 +23,8 @@ def find_seeds(
         for column in range(1, depth.shape[1] - 1):
             j = column * stride + offset
             depth[row, column] = 0
-            if squared_distance(pixel(frame, i, j), pixel(backdrop, i, j)) > threshold**2 and not backdrop[i, j, 3]:
+            contrast = squared_distance(pixel(frame, i, j), pixel(backdrop, i, j))
+            if contrast > threshold**2 and contrast > (threshold + backdrop[i, j, 3]) ** 2 and backdrop[i, j, 3] != HIDDEN:
                 depth[row, column] = _UNBOUNDED
                 cells[count, 0], cells[count, 1] = row, column
                 count += 1

@@ -29,13 +29,14 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     look, sizes = replace(look, threshold=floor), (max(min(side / 50, 2.3), side / 200), 0.45 * side)
     found = detect([samples], look, sizes)
     real = _really_there(found, samples, holes)
-    balls = _plain_balls(found, look) & real
+    balls = _plain_balls(found, look, None) & real
     if not balls.any():
         raise InputError("no ball in sight: found no disc on a still background; check the clip and its crop")
     radii, contrasts = found.radii[balls], _contrasts(found, look)
     sizes = max(SMALLEST * radii.min(), 0.7 * sizes[0]), LARGEST * radii.max()
     softness = float(np.clip(np.median(found.discs[balls, SOFTNESS]), 1, 0.5 * np.median(radii)))
     threshold = max(floor, min(_CONTRAST_SHARE * np.quantile(contrasts[balls], 0.1), Look.threshold))
+    bold = float(np.quantile(radii * contrasts[balls], 0.9))
     covering = real & (found.radii > sizes[0]) & (contrasts > threshold) & (balls | _resembles(found, balls))
     circles = found.discs[:, :3]
     masks = np.array([disc_mask(median.shape, circles[covering & (found.frames == t)], 1 + softness) for t in range(len(samples))])
@@ -44,7 +45,7 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     look = Look(background, look.colors, look.radii, max(softness, 1.0), float(threshold), overlay)
     for frames in (context, samples):
         found = detect([frames], look, sizes)
-        balls = _plain_balls(found, look)
+        balls = _plain_balls(found, look, bold)
         counts = np.bincount(found.frames[balls], minlength=len(frames))
         if counts.any():
             usual = np.sort(counts[counts > 0])[np.count_nonzero(counts) // 2]
@@ -73,15 +74,18 @@ def _really_there(found: Detections, frames: np.ndarray, holes: np.ndarray) -> n
     return real
 
 
-def _plain_balls(found: Detections, look: Look) -> np.ndarray:
-    """(D,) the discs that are round, bold, and no marking, shadow or smear of a larger or bolder one."""
+def _plain_balls(found: Detections, look: Look, bold: float | None) -> np.ndarray:
+    """(D,) the discs that are round, distinct, and no marking, shadow or smear of a larger or bolder one.
+
+    `bold` is the radius times the contrast of the clip's boldest balls, if known.
+    """
     discs, radii, contrasts = found.discs, found.radii, _contrasts(found, look)
     plain = (discs[:, SUPPORT] > _WHOLE) & (discs[:, MISFIT] < 0.25 + 0.04 * radii) & (contrasts > 1.3 * look.threshold)
     if not plain.any():
         return plain
-    weight = np.where(plain, radii * contrasts, 0)
+    weight = radii * contrasts
     # Compression leaves small, faint spots beside bold balls.
-    plain &= (weight > 0.12 * np.quantile(weight[plain], 0.9)) | ((contrasts > 5 * look.threshold) & (discs[:, ARC] > 0.8))
+    plain &= (weight > 0.15 * (bold or np.quantile(weight[plain], 0.9))) | ((contrasts > 5 * look.threshold) & (discs[:, ARC] > 0.8))
     plain |= (discs[:, SUPPORT] > 0.3) & _resembles(found, plain, 0.15)
     for frame in range(len(found)):
         rows = found.rows(frame).start + np.flatnonzero(plain[found.rows(frame)])

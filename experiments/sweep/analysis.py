@@ -10,6 +10,7 @@ import numpy as np
 from ...eval.statistics import MeanInterval, PairedDifference, mean_interval, paired_difference
 
 RANKED = "ranking_error"  # the penalised rollout-1 error with the speed guard
+_ENOUGH_CASES = 6  # from here on, a gain on every case is always detected
 _SLOWER, _FEWER = 0.05, 0.02  # the drop in speed ratio, and in scorable share, that taints a lower error
 
 Measures = dict[str, Any]  # a score's fields, with `valid`, `updates` and `seconds`
@@ -135,6 +136,8 @@ def _confirm(chosen: Comparison, which: str, lines: list[str]) -> Verdict:
     valid, speed = chosen.means("valid"), chosen.means("speed_ratio")
     speeds = "" if speed[0] is None else "; speed ratio {:.3f} against {:.3f}".format(*speed)
     lines.append("Scorable {:.1%} against {:.1%}".format(*valid) + f"{speeds}.")
+    if finding.startswith("no") and chosen.cases < _ENOUGH_CASES:
+        lines.append(f"With under {_ENOUGH_CASES} {which}, even a large difference can go undetected; add cases.")
     if chosen.lacking:
         lines.append(f"{chosen.lacking} of this setting's pairs failed or have not run, and are in no mean.")
     return Verdict(finding, chosen.label, lines)

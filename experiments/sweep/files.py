@@ -90,7 +90,7 @@ def _layers(path: Path, quick: bool) -> list[dict[str, Any]]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"not valid TOML: {error}") from None
     check_keys(top, (*_KEYS, *GRID_KEYS, "format", "quick"), "a sweep file")
-    if (found := top.pop("format", SWEEP_FORMAT)) != SWEEP_FORMAT:
+    if str(found := top.pop("format", SWEEP_FORMAT)) != str(SWEEP_FORMAT):
         raise InputError(f"its format is {found!r}, and this physcorr reads format {SWEEP_FORMAT}")
     if quick and "quick" not in top:
         raise InputError("it has no [quick] table; add one, or drop --quick")

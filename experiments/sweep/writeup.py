@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ def write_report(folder: str | os.PathLike) -> Path:
     plan, rows = results.plan, results.rows()
     done = [pair for pair in plan["pairs"] if pair["run"] in results.cells and pair["control"] in results.cells]
     failed = [{key: row[key] for key in ("case", "seed", "setting", "error")} for row in rows if row["error"]]
+    labels = [setting["label"] for setting in plan["settings"]]
     software = ", ".join(f"{name} {number}" for name, number in plan["versions"].items())
     page = Page(
         title=f"Sweep: {plan['name']}",
@@ -37,6 +39,7 @@ def write_report(folder: str | os.PathLike) -> Path:
         tables={"Settings": results.table(), "Failed runs": failed},
         showings=[_showing(results, pair) for pair in done],
         plots={f"Against {key}, with 95% intervals over cases": _plot(results, key) for key in results.swept if done},
+        opening=next((at for at, pair in enumerate(done) if labels[pair["setting"]] == results.verdict.best), 0),
         heat_map=_heat_map(results, done) if done else None,
         notes=[
             TABLE_NOTE,
@@ -102,5 +105,5 @@ def _plot(results: SweepResults, key: str) -> bytes:
     for series, value in sorted(points, key=lambda point: order.index(point[1])):
         for measure, title in _PANELS.items():
             if mean := Comparison(series, points[series, value]).interval(measure, of_control=series == "control"):
-                panels[title][series][value] = mean
+                panels[title][series][value] = replace(mean, high=min(mean.high, 1)) if measure == "valid" else mean
     return intervals_by_setting(key, order, panels)

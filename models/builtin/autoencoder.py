@@ -1,5 +1,7 @@
 """The built-in autoencoder: each frame, on its own, to one heat map for each ball and back."""
 
+from functools import partial
+
 import torch
 from diffusers.configuration_utils import ConfigMixin, register_to_config
 from diffusers.models.modeling_utils import ModelMixin
@@ -22,9 +24,11 @@ class _Encoder(nn.Module):
 
     def __init__(self, balls: int, size: int) -> None:
         super().__init__()
-        self.sort = nn.Sequential(nn.Linear(3, 32), nn.ReLU(), nn.Linear(32, 16), nn.ReLU(), nn.Linear(16, balls))
+        # With no biases a pixel's share is proportional to its cover, which keeps edges, and so centres, true.
+        linear = partial(nn.Linear, bias=False)
+        self.sort = nn.Sequential(linear(3, 32), nn.ReLU(), linear(32, 16), nn.ReLU(), linear(16, balls))
         self.pool = nn.Parameter((-_distances(size // 2).square() / 1.5).exp())
-        self.mend = nn.Sequential(nn.Conv2d(balls, 32, 3, padding=1), nn.SiLU(), nn.Conv2d(32, balls, 3, padding=1))
+        self.mend = nn.Sequential(nn.Conv2d(balls, 48, 3, padding=1), nn.SiLU(), nn.Conv2d(48, balls, 3, padding=1))
 
     def forward(self, frames: Tensor) -> Tensor:
         shares = self.sort(functional.avg_pool2d(frames, 2).movedim(1, -1) + 1).movedim(-1, 1)

@@ -38,14 +38,19 @@ class AutoencoderObjective(nn.Module):
         device = self.autoencoder.device
         centers = _paths(rng, 1, 10 * self.batch)[0, ::10]
         frames = torch.from_numpy(draw(self.scene, centers)).to(device).movedim(-1, 1) / 127.5 - 1
-        maps = heatmaps(to_cells(torch.from_numpy(centers / self.scene.world_size).float().to(device)))
+        places = to_cells(torch.from_numpy(centers / self.scene.world_size).float().to(device))
+        maps = heatmaps(places)
         # One frame is blurred and noisy, as a compressed clip is.
         worn = frames[:1].lerp(functional.avg_pool2d(frames[:1], 5, 1, 2, count_include_pad=False), rng.random())
         worn = (worn * rng.uniform(0.95, 1.02) + rng.uniform(0, 0.2) * _normal(rng, worn)).clamp(-1, 1)
-        errors = (self.autoencoder.encoder(torch.cat([worn, frames[1:]])) - maps).square().mean((1, 2, 3))
+        misses = self.autoencoder.encoder(torch.cat([worn, frames[1:]])) - maps
+        # The part of a miss that moves a ball matters most.
+        overlaps = torch.stack([(misses * maps).sum(-2), (misses * maps).sum(-1)], dim=-2)
+        shifts = (overlaps * (cell_centers(places) - places[..., None])).sum(-1)
         decoded = self.autoencoder.decoder(maps + 0.003 * _normal(rng, maps))
         # Logarithms keep each part learning however small its error has become.
-        return errors[1:].mean().log() + 0.3 * errors[0].log() + functional.mse_loss(decoded, frames).log()
+        errors = misses.square().sum((1, 2, 3)) + 2 * shifts.square().sum((1, 2))
+        return errors[1:].sqrt().mean().log() + 0.05 * errors[0].log() + functional.mse_loss(decoded, frames).log()
 
 
 class DenoiserObjective(nn.Module):

@@ -1,5 +1,5 @@
 // Plays the chosen showing's clips together. The first clip is the clock, and the others are held to it.
-const { showings, media } = JSON.parse(document.getElementById("data").textContent);
+const { showings, media, opening } = JSON.parse(document.getElementById("data").textContent);
 const player = document.getElementById("player");
 const [chooser, playButton, slider] = player.querySelector(".controls").children;
 const DRIFT_SECONDS = 0.04;
@@ -81,5 +81,5 @@ for (const cell of document.querySelectorAll("[data-showing]")) {
     player.scrollIntoView();
   });
 }
-show(0);
+show(opening);
 keepInStep();

@@ -40,7 +40,7 @@ def fit_forces(centers: np.ndarray, crowded: np.ndarray, directions: tuple[bool,
         residuals, tolerance = _lengths(pulls - common), 0.3 + 0.1 * float(np.hypot(*common))
     for _ in range(2):
         free = moving & (residuals < tolerance)
-        gravity, drag = _regress(pulls[free], speeds[free], _run_weights(free)[free], len(centers), directions)
+        gravity, drag = _regress(pulls[free], speeds[free], *_runs(free), len(centers), directions)
         residuals = _lengths(pulls - gravity + drag * speeds)
         if (free & pool).sum() >= 6:
             tolerance = min(max(2.5 * _quantile(residuals[free & pool], 0.8), _LEAST_TOLERANCE), 2 * tolerance)
@@ -62,17 +62,18 @@ def _commonest(pulls: np.ndarray) -> np.ndarray:
     return options[votes.argmax()] if votes.max() > 1 else options[0]
 
 
-def _run_weights(free: np.ndarray) -> np.ndarray:
-    """Weights under which the mean of a run's second differences is the least-squares parabola's."""
+def _runs(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each free sample, its run's number and a weight that makes the run's mean the least-squares parabola's."""
     time = np.arange(len(free))[:, None]
+    free, whole = free & (time % _LONGEST_RUN != _LONGEST_RUN - 1), free
     before = time - np.maximum.accumulate(np.where(free, -1, time))
     after = np.minimum.accumulate(np.where(free, len(free), time)[::-1])[::-1] - time
-    before, after = np.minimum(before, _LONGEST_RUN / 2), np.minimum(after, _LONGEST_RUN / 2)
-    return before * (before + 1) * after * (after + 1) / 24
+    numbers = np.cumsum((before == 1).T).reshape(free.T.shape).T
+    return numbers[whole], (before * (before + 1) * after * (after + 1) / 24)[whole]
 
 
 def _regress(
-    pulls: np.ndarray, speeds: np.ndarray, weights: np.ndarray, frames: int, directions: tuple[bool, bool]
+    pulls: np.ndarray, speeds: np.ndarray, runs: np.ndarray, weights: np.ndarray, frames: int, directions: tuple[bool, bool]
 ) -> tuple[np.ndarray, float]:
     """Gravity and drag, each zero unless it is both certain and large enough to matter."""
     if len(pulls) < 2:
@@ -86,7 +87,11 @@ def _regress(
     while kept:
         covariance, values = np.linalg.inv(normal[np.ix_(kept, kept)]), np.zeros(3)
         values[kept] = covariance @ moments[kept]
-        merit = np.abs(values[kept]) / np.maximum(_SIGNIFICANCE * noise * np.sqrt(np.diag(covariance)), negligible[kept])
+        # A law holds in every run, so disagreement between runs counts as error too.
+        influences = covariance @ (weighted[kept] * (pulls.ravel() - design @ values))
+        scatter = np.array([np.linalg.norm(np.bincount(np.repeat(runs, 2), row)) for row in influences])
+        errors = np.maximum(noise * np.sqrt(np.diag(covariance)), scatter)
+        merit = np.abs(values[kept]) / np.maximum(_SIGNIFICANCE * errors, negligible[kept])
         tilted = 0.02 * abs(values[1]) < abs(values[0]) < 0.2 * abs(values[1])  # a camera that is not quite level
         sideways = directions[0] and abs(values[0]) > 0.02 * abs(values[1])
         merit *= np.array([sideways or tilted, directions[1] or values[1] > 0, values[2] > 0])[kept]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...tracking import Look
+from ..clock import frame_ticks, on_source_clock
 from ..gaps import neighbour_gaps
 from ..scene import SIDES, Laws, Scene
 from .bounces import find_bounces
@@ -18,6 +19,10 @@ _MOST_FRAMES = 3000  # a few constants need no more
 def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
     """The scene with laws fitted to centres (T, N, 2) in pixels, and which of its four walls a ball really touched."""
     look, centers = scene.look, centers[: max(_MOST_FRAMES, int(np.isfinite(centers).any(axis=(1, 2)).argmax()) + 99)]
+    ticks = frame_ticks(centers)
+    centers = on_source_clock(centers, ticks, np.nan)
+    stride = _stride(centers, look)
+    centers = centers[::stride]
     if len(centers) < 4:
         centers = np.concatenate([centers, np.full((4 - len(centers), *centers.shape[1:]), np.nan)])
     crowded = _crowded(look, centers)
@@ -30,10 +35,11 @@ def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
         # Gravity that points anywhere but down must hold several balls, or bring one to a wall and back.
         axis = int(np.abs(forces.gravity).argmax())
         side = axis + 2 * (forces.gravity[axis] > 0)
-        if side == 3 or not forces.gravity.any() or (walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
+        plain = abs(forces.gravity[0]) <= 0.2 * forces.gravity[1]
+        if plain or (walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
             break
     known = [value for value in (collisions.restitution, walls.restitution) if value is not None] or [1.0]
-    unit, fps = 1 / scene.pixels_per_unit, scene.fps
+    unit, fps = 1 / scene.pixels_per_unit, scene.fps / stride
     left, top, right, bottom = (walls.places * unit).tolist()
     laws = Laws(
         radii=radii * unit,
@@ -50,6 +56,16 @@ def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
     if collisions.masses is None and len(radii) > 1:
         notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")
     return replace(scene, laws=laws, origin="fitted", notes=tuple(notes)), walls.touched
+
+
+def _stride(centers: np.ndarray, look: Look) -> int:
+    """Where a frame's travel is small beside the noise, bounces show only in every few frames."""
+    steps = np.linalg.norm(np.diff(centers, axis=0), axis=2)
+    jitters = np.linalg.norm(np.diff(centers, n=3, axis=0), axis=2)[steps[1:-1] > 0.15]
+    if np.isfinite(jitters).sum() < 30:
+        return 1
+    step, jitter = np.median(steps[steps > 0.15]), np.median(jitters[np.isfinite(jitters)])
+    return max(int(min(8 * jitter / step, look.radii.mean() / step, len(centers) / 25)), 1)
 
 
 def _crowded(look: Look, centers: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def fit_walls(
         resting = resting[resting < nearest[side] + 0.3 * radii.min() + slack]
         if floor and len(resting) > 2:
             insets[side], touched[side] = np.median(resting), True
-        crossed[side] = not touched[side] and nearest[side] < -0.3 * radii.mean() - slack
+        crossed[side] = not touched[side] and nearest[side] < -min(0.3 * radii.mean() + slack, 0.8 * radii.mean())
         if not touched[side]:  # the innermost line that no ball crosses, if the picture has a frame
             frames = drawn[(drawn < nearest[side] + 0.3 * radii.mean()) & (drawn < 0.2 * size[axis]) & (drawn > 0)]
             insets[side] = frames.max(initial=0.0)

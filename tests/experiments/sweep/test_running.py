@@ -1,0 +1,167 @@
+import csv
+import json
+import multiprocessing
+import random
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from physcorr.cli import main
+from physcorr.errors import InputError
+from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker
+from physcorr.experiments.sweep.plan import _BUILT_IN
+from physcorr.runs.store import Store
+
+COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=2", "--cases", "4", "--out"]
+CELLS = 12
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    assert main([*COMMAND, str(out), "--workers", "1"]) == 0
+    return out
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """The cells that have been run."""
+    cells, run_cell = [], worker.run_cell
+    monkeypatch.setattr(worker, "run_cell", lambda cell, *rest: (cells.append(cell), run_cell(cell, *rest)))
+    return cells
+
+
+def table(out):
+    with (out / "results.csv").open(newline="") as file:
+        return [row | {"seconds": None} for row in csv.DictReader(file)]
+
+
+def finished(out):
+    return {file: file.stat().st_mtime_ns for file in out.glob("cells/[!.]*/result.json")}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_cell_is_the_clip_that_guide_makes(unbroken, tmp_path):
+    assert main(["guide", "--seed", "3", "--steps", "2", "--out", str(tmp_path)]) == 0
+    scores = json.loads((tmp_path / "seed-3/run.json").read_text())["scores"]
+    (row,) = [row for row in table(unbroken) if (row["case"], row["method"]) == ("seed-3", "trajectory")]
+    assert float(row["rollout_1"]) == pytest.approx(scores["guided"]["rollout_1"], rel=0.05)
+    assert float(row["control_rollout_1"]) == pytest.approx(scores["control"]["rollout_1"], rel=0.05)
+    assert len(finished(unbroken)) == CELLS
+
+
+def test_killed_three_times_a_sweep_loses_nothing_and_repeats_nothing(unbroken, tmp_path):
+    forks = multiprocessing.get_context("forkserver")  # imports torch once for all the runs
+    forks.set_forkserver_preload([worker.__name__])
+    command, rng, kept = [*COMMAND, str(tmp_path), "--workers", "1"], random.Random(0), {}
+    for _ in range(3):
+        process = forks.Process(target=main, args=(command,))
+        process.start()
+        wait_until(lambda: len(finished(tmp_path)) > len(kept))
+        time.sleep(rng.uniform(0, 0.15))
+        process.kill()
+        process.join()
+        kept |= finished(tmp_path) | kept
+    assert len(kept) < CELLS
+    assert "Unfinished" in " ".join(read_results(tmp_path).findings())
+    assert main(command) == 0
+    assert finished(tmp_path).items() >= kept.items()
+    assert table(tmp_path) == table(unbroken)
+    assert not list(tmp_path.rglob(".unfinished*"))
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(unbroken, tmp_path, capsys):
+    pytest.importorskip("distributed")
+    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    local += ["--scheduler-file", str(tmp_path / "scheduler.json")]
+    with ExitStack() as stack:
+
+        def start(*words):
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-m", "dask", *words, *local], cwd=tmp_path)
+            )
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".") for _ in range(2)]
+        wait_until(lambda: (file := tmp_path / "scheduler.json").exists() and file.read_text().endswith("}"))
+        address, out = json.loads((tmp_path / "scheduler.json").read_text())["address"], tmp_path / "out"
+        with ThreadPoolExecutor() as threads:
+            sweep = threads.submit(main, [*COMMAND, str(out), "--scheduler", address])
+            wait_until(lambda: len(finished(out)) >= 3 or sweep.done())
+            workers[0].kill()
+            assert len(finished(out)) < CELLS
+            assert sweep.result() == 0
+        assert table(out) == table(unbroken)
+        capsys.readouterr()
+        assert main(["score", str(out / "cells"), "--scene", "billiards", "--json", "--scheduler", address]) == 0
+        scored = {json.loads(line)["rollout_1"] for line in capsys.readouterr().out.splitlines()}
+        assert scored >= {float(row["rollout_1"]) for row in table(out)}
+
+
+def test_a_widened_grid_runs_only_its_new_cells(unbroken, tmp_path, made):
+    shutil.copytree(unbroken, tmp_path / "out")
+    results = run_sweep(Sweep({"cap": [0, 1], "strength": 0.7, "steps": 2}, cases=2), tmp_path / "out", workers=1)
+    assert [(cell.case.name, cell.setting.values()["cap"]) for cell in made] == [("seed-0", 0), ("seed-1", 0)]
+    assert results.idle_runs() == (2, 0)
+
+
+def test_a_changed_clip_model_or_noise_reuses_nothing(tmp_path, made):
+    shutil.copytree(_BUILT_IN, tmp_path / "model")
+
+    def runs(seed=0):
+        made.clear()
+        sweep = Sweep({"method": "none", "steps": 1}, clips=tmp_path / "a.mp4", model=tmp_path / "model", seed=seed)
+        run_sweep(sweep, tmp_path / "out", workers=1)
+        return len(made)
+
+    assert main(["simulate", "--cases", "2", "--out", str(tmp_path)]) == 0
+    shutil.copy(tmp_path / "seed-0.mp4", tmp_path / "a.mp4")
+    assert (runs(), runs(), runs(seed=[0, 1])) == (1, 0, 1)
+    shutil.copy(tmp_path / "seed-1.mp4", tmp_path / "a.mp4")
+    assert runs() == 1
+    with (tmp_path / "model/scheduler/scheduler_config.json").open("a") as file:
+        file.write("\n")
+    assert runs() == 1
+
+
+def test_a_failed_cell_is_recorded_stops_nothing_and_is_tried_again(tmp_path, monkeypatch, made):
+    sweep, save = Sweep({"steps": 2}, cases=2), worker.save_and_track
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "save_and_track", lambda clip, case, path: save(clip, case, path) if case.seed else 1 / 0)
+        results = run_sweep(sweep, tmp_path, workers=1)
+    assert [(row["status"], row["error"][:17]) for row in table(tmp_path)] == [
+        ("failed", "ZeroDivisionError"),
+        ("done", ""),
+    ]
+    assert "2 of 4 runs failed" in " ".join(results.findings())
+    assert not run_sweep(sweep, tmp_path, workers=1).failures
+    assert len(made) == 4 + 2
+
+
+def test_declared_idle_cells_are_run_and_equal_their_controls(tmp_path):
+    sweep = Sweep({"cap": 75, "start_step": 25, "steps": [1, 2], "idle": True}, cases=1)
+    assert run_sweep(sweep, tmp_path, workers=1).idle_runs() == (2, 0)
+    assert len({row["clip_sha256"] for row in table(tmp_path)}) == 2
+
+
+def test_a_bad_clip_or_a_busy_folder_is_refused_before_the_first_sample(tmp_path, made):
+    assert main(["simulate", "--out", str(tmp_path / "clips")]) == 0
+    (tmp_path / "clips/z.mp4").write_text("not a video")
+    with pytest.raises(InputError, match=r"z\.mp4"):
+        run_sweep(Sweep(clips=tmp_path / "clips"), tmp_path / "out", workers=1)
+    with Store(tmp_path / "out/cells").claimed(), pytest.raises(InputError, match="another run"):
+        run_sweep(Sweep(), tmp_path / "out", workers=1)
+    assert not made
