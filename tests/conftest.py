@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# The tests run side by side, one to a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
