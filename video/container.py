@@ -122,7 +122,7 @@ def _decode_file(path: Path) -> Iterator[av.VideoFrame]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
-    with av.open(f"file:{path}", container_options={"format_whitelist": _FORMATS}, metadata_errors="ignore") as file:
+    with av.open(f"file:{path}", container_options={"format_whitelist": _FORMATS}) as file:
         stream = file.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(_UNREADABLE)

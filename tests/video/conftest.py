@@ -23,8 +23,8 @@ def encode(tmp_path):
     def encode(name, frames, codec="libx264", layout="yuv420p", stamps=None, tick=Fraction(1, 15), **extras):
         with av.open(tmp_path / name, "w") as container:
             stream = container.add_stream(codec, rate=15, options={"qmax": "2"} if codec == "mjpeg" else {"crf": "10"})
-            stream.height, stream.width = frames.shape[1:3]
-            stream.pix_fmt, stream.codec_context.time_base = layout, tick
+            stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+            stream.codec_context.pix_fmt, stream.codec_context.time_base = layout, tick
             conversion = {}
             if "matrix" in extras:
                 conversion = {"dst_colorspace": extras["matrix"], "dst_color_range": extras["range"]}
