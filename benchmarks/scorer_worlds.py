@@ -81,7 +81,9 @@ def random_world(seed):
     centers, velocities = simulate(laws, centers, start, frames, FPS, "pymunk")
     blur, shaded, caption = rng.choice([0, 0, rng.uniform(0.5, 1.3)]), rng.random() < 0.25, rng.random() < 0.2
     colors = np.tile(colors, (frames, 1, 1))
-    return World(ground, background, radii, colors, laws, centers, velocities, blur, shaded, caption, rng.integers(15, 21))
+    return World(
+        ground, background, radii, colors, laws, centers, velocities, blur, shaded, caption, rng.integers(15, 21)
+    )
 
 
 def _background(rng, ground, width, height):
@@ -92,7 +94,10 @@ def _background(rng, ground, width, height):
         return cv2.resize(photo, (width, height), interpolation=cv2.INTER_AREA)
     y, x = np.mgrid[:height, :width]
     if ground == "texture":
-        layers = [cv2.resize(rng.normal(0, 14, (n, n, 3)), (width, height), interpolation=cv2.INTER_CUBIC) for n in (5, 16, 50)]
+        layers = [
+            cv2.resize(rng.normal(0, 14, (n, n, 3)), (width, height), interpolation=cv2.INTER_CUBIC)
+            for n in (5, 16, 50)
+        ]
         picture = tones + sum(layers)
     elif ground == "checks":
         cell = rng.integers(8, 33)
@@ -100,7 +105,9 @@ def _background(rng, ground, width, height):
     elif ground == "gradient":
         picture = tones + np.dstack([x / width - 0.5, y / height - 0.5]) @ rng.uniform(-70, 70, (2, 3))
     else:
-        picture = np.ones((height, width, 1)) * {"black": np.zeros(3), "white": np.full(3, 255), "colour": tones}[ground]
+        picture = (
+            np.ones((height, width, 1)) * {"black": np.zeros(3), "white": np.full(3, 255), "colour": tones}[ground]
+        )
     return picture.clip(0, 255).astype(np.uint8)
 
 
@@ -136,8 +143,13 @@ def render(world):
                 continue
             pad = int(radius + 3 * world.blur + 2)
             left, top, size = int(cx) - pad, int(cy) - pad, 2 * pad + 1
-            dx, dy = ((start + (np.arange(size * fine, dtype=np.float32) + 0.5) / fine - c) / radius for start, c in ((left, cx), (top, cy)))
-            cover = cv2.resize((dx**2 + dy[:, None] ** 2 < 1).astype(np.float32), (size, size), interpolation=cv2.INTER_AREA)
+            dx, dy = (
+                (start + (np.arange(size * fine, dtype=np.float32) + 0.5) / fine - c) / radius
+                for start, c in ((left, cx), (top, cy))
+            )
+            cover = cv2.resize(
+                (dx**2 + dy[:, None] ** 2 < 1).astype(np.float32), (size, size), interpolation=cv2.INTER_AREA
+            )
             cover = cv2.GaussianBlur(cover, (0, 0), world.blur) if world.blur else cover
             paint = np.broadcast_to(color, (size, size, 3))
             if world.shaded:

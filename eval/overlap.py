@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..sim import Simulation
-from ..sim.repair import HIT_BALL
 from ..sim.gaps import neighbour_gaps
+from ..sim.repair import HIT_BALL
 
 
 def nearest_balls(sim: Simulation) -> tuple[np.ndarray, np.ndarray]:

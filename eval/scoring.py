@@ -83,6 +83,8 @@ def score(
     first = sim.scene.context
     if len(sim) <= first:
         raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
+    if not (sim.seen.any() and (sim.tracks is None or sim.tracks.shows_a_ball)):
+        raise InputError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
     errors = {**_rollout_errors(sim, 1), **_rollout_errors(sim, 5)}
     transitions, scorable = int(counted_transitions(sim)[first:].sum()), int(scorable_transitions(sim)[first:].sum())
     speed, evidence = measure_speed(sim), gather_evidence(sim)
@@ -114,7 +116,7 @@ def score(
 def _rollout_errors(sim: Simulation, horizon: int) -> dict[str, float]:
     difference, first = Difference.from_simulations(sim, rollout(sim, horizon)), sim.scene.context
     errors = np.sort(difference.center_errors((first, None)))
-    if not errors.size or not sim.seen.any():
+    if not errors.size:
         raise InputError(
             f"{sim.name}: no ball stays in sight for {horizon + 2} frames; check the clip, its crop and its scene"
         )

@@ -37,7 +37,9 @@ def find_violations(sim: Simulation, evidence: Evidence | None = None) -> tuple[
     if (ticks == 1).all():
         return _violations(sim, evidence)
     centers, status = on_source_clock(sim.measured, ticks, np.nan), on_source_clock(sim.status, ticks, OUTSIDE)
-    retimed = replace(Simulation.from_centers(centers, sim.scene, status=status), extras=on_source_clock(sim.extras, ticks, 0))
+    retimed = replace(
+        Simulation.from_centers(centers, sim.scene, status=status), extras=on_source_clock(sim.extras, ticks, 0)
+    )
     times = np.cumsum(ticks) - 1
     return tuple(replace(found, frame=int(np.searchsorted(times, found.frame))) for found in _violations(retimed, None))
 

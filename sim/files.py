@@ -66,7 +66,9 @@ def _text(value: Any) -> str:
 def _background_text(look: Look) -> str:
     if (look.backdrop == (*look.background[0, 0], 0)).all():
         return str(look.background[0, 0].tolist())
-    picture = np.dstack([look.background[..., ::-1], np.where(look.backdrop[..., 3] == HIDDEN, 0, 255).astype(np.uint8)])
+    picture = np.dstack(
+        [look.background[..., ::-1], np.where(look.backdrop[..., 3] == HIDDEN, 0, 255).astype(np.uint8)]
+    )
     code = base64.b64encode(cv2.imencode(".png", picture)[1].tobytes()).decode()
     return '"""\n' + "\n".join(code[start : start + 120] for start in range(0, len(code), 120)) + '\n"""'
 

@@ -63,7 +63,10 @@ def survey_clip(clip: Clip, context: int) -> tuple[Look, tuple[float, float]]:
     count = min(max(min(len(clip) // 6, _MOST_SAMPLES, room), _FEWEST_SAMPLES) | 1, len(clip))
     # Uneven steps, so that a periodic motion is not caught at one phase.
     spread = np.linspace(0, len(clip) - 1, count) + (np.arange(count) * 0.618 % 1 - 0.5) * (len(clip) / count - 1) / 2
-    samples, leading = np.unique(spread.round().clip(0, len(clip) - 1).astype(int)), np.arange(min(context, len(clip)))[-5:]
+    samples, leading = (
+        np.unique(spread.round().clip(0, len(clip) - 1).astype(int)),
+        np.arange(min(context, len(clip)))[-5:],
+    )
     wanted, start = np.concatenate([samples, leading]), 0
     frames = np.empty((len(wanted), *clip.size[::-1], 3), np.uint8)
     for chunk in clip.chunks():
@@ -94,4 +97,8 @@ def with_look_of(clip: Clip, scene: Scene) -> Scene | None:
     sizes = np.abs(np.log(look.radii / scene.look.radii[:, None]))
     colors = np.linalg.norm(look.balls[:, 1:] - scene.look.balls[:, None, 1:], axis=2)
     order = assign(20 * sizes + colors / 255)
-    return replace(scene, look=with_balls(look, look.balls[order])) if sizes[range(len(order)), order].max() < 0.25 else None
+    return (
+        replace(scene, look=with_balls(look, look.balls[order]))
+        if sizes[range(len(order)), order].max() < 0.25
+        else None
+    )

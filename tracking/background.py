@@ -32,7 +32,9 @@ def disc_mask(shape: tuple[int, ...], circles: np.ndarray, margin: float) -> np.
     """(H, W) uint8, 1 within `margin` pixels, and a tenth of the radius, of any of the circles (n, 3)."""
     mask = np.zeros(shape[:2], np.uint8)
     for x, y, radius in circles.tolist():
-        cv2.circle(mask, (round(4 * x - 2), round(4 * y - 2)), max(round(4 * (1.1 * radius + margin)), 0), 1, -1, shift=2)
+        cv2.circle(
+            mask, (round(4 * x - 2), round(4 * y - 2)), max(round(4 * (1.1 * radius + margin)), 0), 1, -1, shift=2
+        )
     return mask
 
 

@@ -59,7 +59,11 @@ def latecomers(look: Look, tracks: Tracks, walled: np.ndarray, context: int) -> 
         while len(chain) < _CHAIN and (following := neighbour(chain[-1], frame + len(chain))) is not None:
             chain.append(following)
         best = discs[chain][discs[chain, SUPPORT].argmax()]
-        if len(chain) < max(min(_CHAIN, len(found) - frame), 2) or best[SUPPORT] < 0.45 or best[2] < 0.5 * look.radii.min():
+        if (
+            len(chain) < max(min(_CHAIN, len(found) - frame), 2)
+            or best[SUPPORT] < 0.45
+            or best[2] < 0.5 * look.radii.min()
+        ):
             continue
         before = 2 * discs[n, :2] - discs[chain[1], :2]
         entered = (np.concatenate([before, size - before]) < 0.7 * best[2]) & ~walled

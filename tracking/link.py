@@ -36,6 +36,11 @@ class Tracks:
         """(T,) how many discs of each frame are none of the balls."""
         return np.bincount(self.detections.frames[self.owners == EXTRA], minlength=len(self.status))
 
+    @property
+    def shows_a_ball(self) -> bool:
+        """Whether any ball was ever plainly round. Noise has blotches of every colour."""
+        return bool((self.detections.discs[self.owners >= 0, SUPPORT] > 0.5).any())
+
 
 @compiled
 def link_frame(

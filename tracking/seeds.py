@@ -24,7 +24,11 @@ def find_seeds(
             j = column * stride + offset
             depth[row, column] = 0
             contrast = squared_distance(pixel(frame, i, j), pixel(backdrop, i, j))
-            if contrast > threshold**2 and contrast > (threshold + backdrop[i, j, 3]) ** 2 and backdrop[i, j, 3] != HIDDEN:
+            if (
+                contrast > threshold**2
+                and contrast > (threshold + backdrop[i, j, 3]) ** 2
+                and backdrop[i, j, 3] != HIDDEN
+            ):
                 depth[row, column] = _UNBOUNDED
                 cells[count, 0], cells[count, 1] = row, column
                 count += 1

@@ -39,7 +39,9 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     bold = float(np.quantile(radii * contrasts[balls], 0.9))
     covering = real & (found.radii > sizes[0]) & (contrasts > threshold) & (balls | _resembles(found, balls))
     circles = found.discs[:, :3]
-    masks = np.array([disc_mask(median.shape, circles[covering & (found.frames == t)], 1 + softness) for t in range(len(samples))])
+    masks = np.array(
+        [disc_mask(median.shape, circles[covering & (found.frames == t)], 1 + softness) for t in range(len(samples))]
+    )
     background = uncovered_median(samples, masks)
     overlay = find_overlay(samples, masks, background, threshold)
     look = Look(background, look.colors, look.radii, max(softness, 1.0), float(threshold), overlay)
@@ -85,7 +87,9 @@ def _plain_balls(found: Detections, look: Look, bold: float | None) -> np.ndarra
         return plain
     weight = radii * contrasts
     # Compression leaves small, faint spots beside bold balls.
-    plain &= (weight > 0.15 * (bold or np.quantile(weight[plain], 0.9))) | ((contrasts > 5 * look.threshold) & (discs[:, ARC] > 0.8))
+    plain &= (weight > 0.15 * (bold or np.quantile(weight[plain], 0.9))) | (
+        (contrasts > 5 * look.threshold) & (discs[:, ARC] > 0.8)
+    )
     plain |= (discs[:, SUPPORT] > 0.3) & _resembles(found, plain, 0.15)
     for frame in range(len(found)):
         rows = found.rows(frame).start + np.flatnonzero(plain[found.rows(frame)])

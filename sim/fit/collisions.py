@@ -68,7 +68,9 @@ def _fit_masses(a: np.ndarray, b: np.ndarray, ratios: np.ndarray, doubts: np.nda
     design = np.eye(len(radii))[a] - np.eye(len(radii))[b]
     own, weights = np.zeros(len(radii)), doubts**-2
     for _ in range(4):
-        own = np.linalg.solve((design.T * weights) @ design + 0.2 * np.eye(len(radii)), (design.T * weights) @ residuals)
+        own = np.linalg.solve(
+            (design.T * weights) @ design + 0.2 * np.eye(len(radii)), (design.T * weights) @ residuals
+        )
         weights = 1 / (doubts**2 + (residuals - design @ own) ** 2)
     # Each mass of its own must pay for itself in fit.
     needed = misfit(residuals - design @ own) + 3 * (len(np.union1d(a, b)) - 1) + 3 < misfit(residuals)

@@ -73,7 +73,12 @@ def _runs(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _regress(
-    pulls: np.ndarray, speeds: np.ndarray, runs: np.ndarray, weights: np.ndarray, frames: int, directions: tuple[bool, bool]
+    pulls: np.ndarray,
+    speeds: np.ndarray,
+    runs: np.ndarray,
+    weights: np.ndarray,
+    frames: int,
+    directions: tuple[bool, bool],
 ) -> tuple[np.ndarray, float]:
     """Gravity and drag, each zero unless it is both certain and large enough to matter."""
     if len(pulls) < 2:

@@ -51,7 +51,9 @@ def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
         drag=forces.drag * fps,
     )
     notes = []
-    if guessed := [side for side, at, hit in zip(SIDES, laws.walls, walls.touched, strict=True) if np.isfinite(at) and not hit]:
+    if guessed := [
+        side for side, at, hit in zip(SIDES, laws.walls, walls.touched, strict=True) if np.isfinite(at) and not hit
+    ]:
         notes.append(f"assumed, since no ball reaches them: the walls at the {', '.join(guessed)}")
     if collisions.masses is None and len(radii) > 1:
         notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")

@@ -19,7 +19,12 @@ class Walls(NamedTuple):
 
 
 def fit_walls(
-    centers: np.ndarray, radii: np.ndarray, bounces: Bounces, unpaired: np.ndarray, forces: Forces, background: np.ndarray
+    centers: np.ndarray,
+    radii: np.ndarray,
+    bounces: Bounces,
+    unpaired: np.ndarray,
+    forces: Forces,
+    background: np.ndarray,
 ) -> Walls:
     """A turn proves a wall only at the picture's border, on a line in the picture, on the floor, or if it recurs there.
 
@@ -67,7 +72,9 @@ def fit_walls(
     return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution)
 
 
-def _candidates(places: np.ndarray, turned: np.ndarray, alone: np.ndarray, slack: float) -> list[tuple[float, np.ndarray]]:
+def _candidates(
+    places: np.ndarray, turned: np.ndarray, alone: np.ndarray, slack: float
+) -> list[tuple[float, np.ndarray]]:
     """The places at which balls turned, best supported first, each with the bounces that agree on it."""
     weights, left, found = np.where(alone, 1.0, 0.1), turned.copy(), []
     while left.any() and len(found) < 3:
@@ -82,7 +89,9 @@ def _candidates(places: np.ndarray, turned: np.ndarray, alone: np.ndarray, slack
 def _lines(background: np.ndarray) -> list[np.ndarray]:
     """The x of each long vertical edge in the background, and the y of each horizontal one; none in a busy pattern."""
     found = []
-    for axis, (before, after) in enumerate([(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]):
+    for axis, (before, after) in enumerate(
+        [(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]
+    ):
         red, green, blue = cv2.split(cv2.absdiff(before, after))
         places = 1.0 + np.flatnonzero((np.maximum(np.maximum(red, green), blue) > 20).mean(axis=axis) > 0.6)
         found.append(places if np.count_nonzero(np.diff(places) > 4) < 5 else places[:0])
