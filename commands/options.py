@@ -2,18 +2,22 @@
 
 import argparse
 import math
+from collections.abc import Callable
 
 
-def positive_int(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not '{text}'")
-    return int(text)
+def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
+    """The type of a whole number within these bounds."""
+
+    def parse(text: str) -> int:
+        if not text.strip().isdecimal() or not least <= int(text) <= most:
+            reach = "up" if most == math.inf else f"to {most}"
+            raise argparse.ArgumentTypeError(f"expected a whole number from {least} {reach}, not '{text}'")
+        return int(text)
+
+    return parse
 
 
-def natural_int(text: str) -> int:
-    if not text.strip().isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not '{text}'")
-    return int(text)
+natural_int, positive_int = whole(0), whole(1)
 
 
 def positive_float(text: str) -> float:

@@ -2,9 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from . import options
+
+if TYPE_CHECKING:
+    from ..sim import Scene
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,22 +21,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..report.entries import npz_beside
-    from ..runs import check_outputs
-    from ..sim import Simulation, describe, load_scene, save_scene
+    from ..runs import claim_files
+    from ..sim import describe, save_scene
 
     clip = Path(args.clip)
     out = args.out or Path(f"{clip.absolute().stem}.scene.toml")
-    check_outputs([out], args.overwrite, [clip])
+    with claim_files([out], args.overwrite, [clip]):
+        scene = _scene(args, clip)
+        save_scene(scene, out)
+    print("Assumed:", *describe(scene), sep="\n  ")
+    print(f"\nWrote {out}; check it, then pass it as --scene")
+
+
+def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
+    from ..report.entries import npz_beside
+    from ..sim import Simulation, billiards
+
     if args.clip == "billiards" and not clip.exists():
         if args.world_size or args.crop or args.fps or args.context:
             raise InputError("the billiards scene takes no options; write it as it is, and edit the file")
-        scene = load_scene(args.clip)
-    else:
-        given = None if args.ignore_npz else npz_beside(clip)
-        scene = Simulation.from_video(
-            clip, world_size=args.world_size, fps=args.fps, scene=given, crop=args.crop, context=args.context
-        ).scene
-    save_scene(scene, out)
-    print("Assumed:", *describe(scene), sep="\n  ")
-    print(f"\nWrote {out}; check it, then pass it as --scene")
+        return billiards()
+    given = None if args.ignore_npz else npz_beside(clip)
+    return Simulation.from_video(
+        clip, world_size=args.world_size, fps=args.fps, scene=given, crop=args.crop, context=args.context
+    ).scene

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,28 +39,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from ..report.compare import read_their_scores
     from ..report.scores import outcome_row, summary, text_report
-    from ..runs import plain, run_all
+    from ..runs import claim_files
 
-    entries = _entries(args)
-    job = _job(args)
+    entries, job = _entries(args), _job(args)
     theirs = args.compare and read_their_scores(args.compare, [entry.name for entry in entries])
-    _check_outputs(args)
-    outcomes = []
-    for outcome in run_all(job, entries, workers=args.workers, scheduler=args.scheduler, start_here=True, unit="clip"):
-        outcomes.append(outcome)
-        if args.json:
-            tqdm.write(json.dumps(plain(outcome_row(outcome))))
-        if outcome.error is not None:
-            message = "{video}: {error}".format_map(outcome_row(outcome))
-            if len(entries) == 1 and not (args.json or args.csv):
-                raise InputError(message)
-            tqdm.write(f"physcorr: error: {message}", file=sys.stderr)
-    rows, scored = list(map(outcome_row, outcomes)), [outcome.value for outcome in outcomes if outcome.error is None]
-    _write_outputs(args, outcomes, theirs.agreements(rows) if theirs else [])
+    report = [args.report / name for name in (_PAGE, _TABLE)] if args.report else []
+    inputs = [*map(Path, args.paths), args.compare, args.reference, args.scene and Path(args.scene)]
+    with claim_files([args.csv, args.tracks, *report], args.overwrite, inputs):
+        outcomes = list(_score_all(args, job, entries))
+        rows = list(map(outcome_row, outcomes))
+        _write_outputs(args, outcomes, theirs.agreements(rows) if theirs else [])
+    scored = [outcome.value for outcome in outcomes if outcome.error is None]
     parts = [
         text_report(scored) if scored and not args.json else [],
         summary(scored, len(outcomes) - len(scored)),
@@ -104,17 +95,24 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
     return job
 
 
-def _check_outputs(args: argparse.Namespace) -> None:
-    """Find out now, and not after thousands of clips, whether the results can be written."""
-    from ..runs import check_outputs
+def _score_all(args: argparse.Namespace, job: "ScoreJob", entries: Sequence["Entry"]) -> Iterator["Outcome"]:
+    """Each clip's outcome. Its JSON line and its error are printed as soon as they are known."""
+    from ..report.scores import outcome_row
+    from ..runs import plain, run_all, say
     from ..video import GENERATED_MARK
 
-    report = [args.report / name for name in (_PAGE, _TABLE)] if args.report else []
-    inputs = [*map(Path, args.paths), args.compare, args.reference, args.scene and Path(args.scene)]
-    check_outputs([args.csv, args.tracks, *report], args.overwrite, inputs)
-    if args.report:
-        (args.report / _OVERLAYS).mkdir(exist_ok=True)
-        (args.report / _OVERLAYS / GENERATED_MARK).touch()
+    if job.overlays:
+        job.overlays.mkdir(exist_ok=True)
+        (job.overlays / GENERATED_MARK).touch()
+    for outcome in run_all(job, entries, workers=args.workers, scheduler=args.scheduler, start_here=True, unit="clip"):
+        if args.json:
+            say(json.dumps(plain(outcome_row(outcome))), sys.stdout)
+        if outcome.error is not None:
+            message = "{video}: {error}".format_map(outcome_row(outcome))
+            if len(entries) == 1 and not (args.json or args.csv):
+                raise InputError(message)
+            say(f"physcorr: error: {message}", sys.stderr)
+        yield outcome
 
 
 def _write_outputs(args: argparse.Namespace, outcomes: Sequence["Outcome"], agreements: Sequence[dict]) -> None:

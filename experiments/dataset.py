@@ -33,8 +33,8 @@ class ClipWriter:
             centers, velocities = simulate(
                 self.scene.laws, *_random_start(self.scene, seed), self.frames, self.scene.fps
             )
-        write_npz(npz, self.scene, centers, velocities)
         write_video(video, (draw(self.scene, state[None])[0] for state in centers), self.scene.fps, crf=self.crf)
+        write_npz(npz, self.scene, centers, velocities)
 
 
 def _random_start(scene: Scene, seed: int) -> tuple[np.ndarray, np.ndarray]:

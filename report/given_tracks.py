@@ -6,8 +6,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..sim import Scene, Simulation
+from ..video.source import MOST_SIDE
 
-_PIXEL_SIDES, _NOMINAL_SIDE = (32, 8192), 512  # a size beyond these is in other units, and is scaled to pixels
+_PIXEL_SIDES, _NOMINAL_SIDE = (32, MOST_SIDE), 512  # a size beyond these is in other units, and is scaled to pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ _BLANKS = frozenset({"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a",
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _TITLE_LINES = 50
+_MOST_MEGABYTES = 500
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ def column_key(name: str) -> str:
 
 def read_table(path: Path, *layouts: Sequence[Sequence[str]]) -> Table:
     """Read a UTF-8 table whose header fits one of `layouts`: each lists the needed columns, each by its names."""
+    if path.stat().st_size > _MOST_MEGABYTES * 10**6:
+        raise InputError(f"{path} is over the limit of {_MOST_MEGABYTES} MB for a table; split it")
     try:
         text = path.read_text(encoding="utf-8-sig")
         for delimiter in ",;\t|":

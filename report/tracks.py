@@ -10,6 +10,7 @@ from ..sim import Simulation
 from ..sim.scene import MAX_BALLS
 from ..tracking import MISSING, OUTSIDE, SEEN, WRONG_COLOR
 from ..tracking.link import EXTRA
+from ..video.source import MOST_FRAMES
 from .given_tracks import GivenTracks
 from .reading import Table
 from .tables import Row
@@ -24,7 +25,6 @@ TRACK_COLUMNS = (
 
 _STATUS_NAMES = {SEEN: "seen", MISSING: "missing", WRONG_COLOR: "wrong_color", OUTSIDE: "outside"}
 _STATUS_CODES = {"": SEEN, "extra": EXTRA} | {name: code for code, name in _STATUS_NAMES.items()}
-_MOST_FRAMES = 200_000
 
 
 def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
@@ -83,10 +83,10 @@ def _gather(
     first, length = frames[rows].min(), int(np.ptp(frames[rows])) + 1
     extra_rows, rows = rows[status[rows] == EXTRA], rows[status[rows] != EXTRA]
     names = sorted({balls[row] for row in rows}, key=lambda name: (len(name), name))
-    if not 1 <= len(names) <= MAX_BALLS or length > _MOST_FRAMES:
+    if not 1 <= len(names) <= MAX_BALLS or length > MOST_FRAMES:
         raise InputError(
             f"{table.path} has {len(names)} balls over {length} frames; "
-            f"give 1 to {MAX_BALLS} balls, each keeping its id, over at most {_MOST_FRAMES} frames"
+            f"give 1 to {MAX_BALLS} balls, each keeping its id, over at most {MOST_FRAMES} frames"
         )
     at = (frames[rows] - first).astype(int), np.array([names.index(balls[row]) for row in rows])
     repeated = np.setdiff1d(np.arange(len(rows)), np.unique(at[0] * len(names) + at[1], return_index=True)[1])

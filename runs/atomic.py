@@ -5,7 +5,7 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,14 +19,11 @@ _UNFINISHED = ".unfinished-"
 def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix to write; it replaces `path` if the block ends well."""
     path = Path(path).resolve()  # a link is written through, not replaced
-    _refuse_non_file(path)
-    draft = _draft_beside(path)
-    try:
+    refuse_non_file(path)
+    with _draft_of(path) as draft:
         yield draft
         _flush(draft)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -35,44 +32,20 @@ def atomic_folder(path: str | os.PathLike) -> Iterator[Path]:
     path = Path(path).resolve()
     if path.is_file():
         raise InputError(f"{path} is a file; name a folder")
-    draft, replaced = _draft_beside(path), _draft_beside(path)
-    draft.mkdir()
-    try:
+    with _draft_of(path) as draft, _draft_of(path) as replaced:
+        draft.mkdir()
         yield draft
         for file in filter(Path.is_file, draft.rglob("*")):
             _flush(file)
         if path.exists():
             path.rename(replaced)
         draft.rename(path)
-        shutil.rmtree(replaced, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
-def unfinished(folder: Path) -> list[Path]:
-    """The drafts in a folder: writes that are under way, or whose writer was killed."""
-    return list(folder.glob(f"{_UNFINISHED}*"))
-
-
-def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
-    """Raise if any of these outputs is already there (an empty folder is not), unless `overwrite`."""
-    for path in paths:
-        if path is not None and not overwrite and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
-            raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
-
-
-def check_outputs(files: Iterable[Path | None], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
-    """Before long work, make sure that each file can be written, and is neither an input nor another output."""
-    taken = {path.resolve() for path in inputs if path}
-    for file in filter(None, files):
-        _refuse_non_file(file)
-        if file.resolve() in taken:
-            raise InputError(f"{file} is also an input or another output; choose another name")
-        taken.add(file.resolve())
-        refuse_existing([file], overwrite)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(file.parent, os.W_OK):
-            raise InputError(f"{file.parent} may not be written to; choose another folder")
+def clear_drafts(folder: Path) -> None:
+    """Remove what killed writers left half written in a folder. Claim the folder first."""
+    for draft in folder.glob(f"{_UNFINISHED}*"):
+        _remove(draft)
 
 
 def write_text(path: str | os.PathLike, text: str) -> None:
@@ -99,14 +72,31 @@ def plain(obj: Any) -> Any:
     return os.fspath(obj) if isinstance(obj, os.PathLike) else obj
 
 
-def _refuse_non_file(path: Path) -> None:
+def refuse_non_file(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a device; name a plain file")
 
 
-def _draft_beside(path: Path) -> Path:
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """A free name beside `path`, cleared afterwards. A failure to write there is reported under the real name."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f"{_UNFINISHED}{secrets.token_hex(6)}{path.suffix}")
+    draft = path.with_name(f"{_UNFINISHED}{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield draft
+    except OSError as error:
+        if error.errno and (error.filename is None or draft.name in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    finally:
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft, ignore_errors=True)
+    elif draft.exists():
+        draft.unlink(missing_ok=True)
 
 
 def _flush(file: Path) -> None:

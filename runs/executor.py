@@ -1,12 +1,13 @@
 """The one executor: a job over many items, in this process, on every core, or on a Dask cluster."""
 
+import errno
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TextIO
 
 from ..errors import InputError
 
@@ -58,7 +59,7 @@ class Executor:
     def run(
         self, job: Callable[[Any], Any], items: Sequence[Any], *, start_here: bool = False, unit: str | None = "item"
     ) -> Iterator[Outcome]:
-        """Yield `job(item)`'s outcome for every item, in order. No failure, not even a dead worker, stops the rest.
+        """Yield `job(item)`'s outcome for every item, in order. No failure but a full disk stops the rest.
 
         `start_here` works in this process until the rest is worth starting local workers for. `unit` names the items
         in the progress bar; None hides it.
@@ -110,9 +111,19 @@ def run_all(
         yield from executor.run(job, items, start_here=start_here, unit=unit)
 
 
+def say(line: str, file: TextIO) -> None:
+    """Print a line at once, above any progress bar. In a log, redrawing the bar would repeat it after every line."""
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode(file) if sys.stderr.isatty() else nullcontext():
+        print(line, file=file, flush=True)
+
+
 def _attempt(job: Callable[[Any], Any], item: Any) -> tuple[Any, str | None]:
     try:
         return job(item), None
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # every later item would be worked on, and then lost
         cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
         return None, " ".join(cause.splitlines())

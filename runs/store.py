@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from .atomic import atomic_folder, plain, unfinished, write_json
+from .atomic import atomic_folder, clear_drafts, plain, write_json
+from .outputs import claim
 
 _RESULT = "result.json"
 _LARGE_BYTES = 32 << 20
@@ -75,17 +74,10 @@ class Store:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other runs out, and clear away what a killed one left half written. A killed run's claim lapses."""
-        from filelock import FileLock, Timeout
-
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            claim = FileLock(self.folder / ".lock").acquire(timeout=1)
-        except Timeout:
-            raise InputError(f"another run is writing to {self.folder}; wait for it, or choose another --out") from None
-        with claim:
-            for draft in unfinished(self.folder):
-                shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(missing_ok=True)
+        """Keep other runs out, and clear away what a killed one left half written."""
+        with claim(self.folder):
+            self.folder.mkdir(exist_ok=True)
+            clear_drafts(self.folder)
             yield
 
     def _failure_file(self, key: str) -> Path:

@@ -2,6 +2,7 @@
 
 from .clip import Clip, Crop, open_clip
 from .finding import GENERATED_MARK, find_clips
+from .source import check_limits
 from .writing import write_video
 
-__all__ = ["GENERATED_MARK", "Clip", "Crop", "find_clips", "open_clip", "write_video"]
+__all__ = ["GENERATED_MARK", "Clip", "Crop", "check_limits", "find_clips", "open_clip", "write_video"]

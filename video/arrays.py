@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from .images import image_pixels, to_rgb
-from .source import Source
+from .source import Source, check_limits
 
 _LAYOUTS = "give (T,H,W,3), (T,3,H,W), (3,T,H,W) or (T,H,W)"
 
@@ -27,8 +28,8 @@ def open_npy(path: Path, max_frames: int | None) -> Source:
     """An NPY file's frames, mapped and not loaded."""
     try:
         pixels = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"not a whole NPY array of numbers ({error}); save it again with numpy.save") from None
+    except (ValueError, EOFError, SyntaxError, TypeError, TokenError):
+        raise InputError("not a whole NPY array of numbers; save it again with numpy.save") from None
     return open_frames(pixels, max_frames)
 
 
@@ -36,6 +37,7 @@ def open_frames(frames: Any, max_frames: int | None) -> Source:
     """An array, a tensor, a list of frames or PIL images, or a diffusers output that holds one clip."""
     pixels = _channels_last(_as_array(getattr(frames, "frames", frames)))[:max_frames]
     size = pixels.shape[2], pixels.shape[1]
+    check_limits(size, len(pixels))
     return _Array(size, None, np.zeros(len(pixels), bool), pixels, _levels(pixels))
 
 

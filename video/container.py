@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import av
@@ -11,13 +11,14 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ..errors import InputError
-from .source import Source
+from .images import to_rgb
+from .source import MOST_FRAMES, Source, check_limits
 from .timing import even_grid
 from .truncation import is_cut_short
 
 # Formats that hold their own frames. The rest include text rendered as video, and playlists that open other files.
-_FORMATS = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,ogg,asf,nut,ivf,yuv4mpegpipe,h264,hevc"
-_MERGING_FORMATS = ("gif", "apng")  # their writers merge repeated frames, the last ones too
+_FORMATS = "mov,matroska,avi,gif,apng,webp_anim,mpegts,mpeg,flv,ogg,asf,nut,ivf,yuv4mpegpipe,h264,hevc"
+_MERGING_FORMATS = ("gif", "apng", "webp_anim")  # their writers merge repeated frames, the last ones too
 _SMALL_FILE_BYTES = 1 << 20
 _CUT_SHORT = "the file is truncated; copy or save it again"
 _UNREADABLE = "not a video, or a truncated or damaged one; give a whole MP4, MOV, WebM, AVI, GIF, NPY or frame folder"
@@ -40,6 +41,7 @@ class _Container(Source):
     path: Path
     repeats: np.ndarray  # how many steps of the grid each stored frame lasts
     orientation: _Orientation
+    layout: str  # to convert to: with alpha only if the file has it
     begun: list[Iterator[av.VideoFrame]]  # a small file's decoder, left from opening it, for the first reader
 
     def frames(self) -> Iterator[np.ndarray]:
@@ -50,8 +52,10 @@ class _Container(Source):
             for count, frame in zip(self.repeats.tolist(), decoded, strict=False):
                 if frame.is_corrupt:
                     break
-                pixels = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-                yield from repeat(self.orientation.apply(pixels), count)
+                pixels = reformatter.reformat(
+                    frame, width, height, self.layout, src_color_range=frame.color_range, threads=1
+                ).to_ndarray()
+                yield from repeat(self.orientation.apply(to_rgb(pixels, (0, 255))), count)
                 done += 1
         except av.FFmpegError:
             pass
@@ -68,23 +72,27 @@ def open_container(path: Path, max_frames: int | None, rate_given: bool) -> Sour
                 raise InputError(_CUT_SHORT)
             packets = list(container.demux(stream)) if small else container.demux(stream)
             fps, repeats = _timing(stream, _stamps(iter(packets)), max_frames, rate_given)
+            check_limits((stream.codec_context.width, stream.codec_context.height), repeats.sum())
             decoded = chain.from_iterable(map(stream.codec_context.decode, packets)) if small else _decode_file(path)
             first, aspect = next(decoded, None), stream.sample_aspect_ratio or 1
     except av.FFmpegError as error:
         raise InputError("the file may not be read" if isinstance(error, PermissionError) else _UNREADABLE) from None
     if first is None:
         raise InputError(_UNREADABLE)
-    orientation, size = _orientation(first), (round(first.width * aspect), first.height)
+    orientation, size = _orientation(first), (max(round(first.width * aspect), 1), first.height)
+    check_limits(size, repeats.sum())  # a header may not give the size, or may stretch it
     held = np.ones(repeats.sum(), bool)
     held[np.cumsum(repeats) - repeats] = False
     begun: list[Iterator[av.VideoFrame]] = [chain([first], decoded)] if small else []
-    return _Container(size[::-1] if orientation.transpose else size, fps, held, path, repeats, orientation, begun)
+    layout = "rgba" if first.format.has_palette or any(part.is_alpha for part in first.format.components) else "rgb24"
+    upright = size[::-1] if orientation.transpose else size
+    return _Container(upright, fps, held, path, repeats, orientation, layout, begun)
 
 
 def _stamps(packets: Iterator[av.Packet]) -> list[tuple]:
     """The start and the length, in ticks, of each frame that is shown."""
     stamps = []
-    for packet in packets:
+    for packet in islice(packets, 2 * MOST_FRAMES):  # enough to know that there are too many
         if packet.is_corrupt:
             raise InputError(_CUT_SHORT)
         if packet.size and not packet.is_discard:

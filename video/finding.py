@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from .images import natural_order, numbered_images
+from .images import ANIMATED_SUFFIXES, image_runs, is_animated, natural_order
 
-CLIP_SUFFIXES = frozenset(
+_VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".gif", ".apng", ".mpg", ".mpeg", ".ogv", ".wmv", ".flv", ".npy"}
 )
+CLIP_SUFFIXES = _VIDEO_SUFFIXES | ANIMATED_SUFFIXES
 GENERATED_MARK = ".physcorr-report"  # a folder that holds this file holds overlays, which are not to be scored
 
 
@@ -24,8 +25,10 @@ def find_clips(folder: Path) -> list[Path]:
             continue
         visited.add(here.resolve())
         folders[:] = sorted(child for child in folders if not child.startswith((".", "__MACOSX")))
-        clips = [here / file for file in files if Path(file).suffix.lower() in CLIP_SUFFIXES and file[0] != "."]
-        if all(clip.suffix.lower() == ".npy" for clip in clips) and numbered_images(here):
+        clips = [here / file for file in files if Path(file).suffix.lower() in _VIDEO_SUFFIXES and file[0] != "."]
+        runs = image_runs(here)
+        clips += [file for run in runs if is_animated(run[0]) for file in run]
+        if all(clip.suffix.lower() == ".npy" for clip in clips) and any(len(run) > 1 for run in runs):
             clips = [here]
         found += clips
     return sorted(found, key=natural_order)

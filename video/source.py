@@ -1,9 +1,21 @@
-"""What every kind of input provides."""
+"""What every kind of input provides, and how large it may be."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+
+from ..errors import InputError
+
+MOST_SIDE, MOST_FRAMES = 8192, 200_000
+
+
+def check_limits(size: tuple[int, int], frames: int) -> None:
+    """Refuse a clip that is too large, before any of it is decoded."""
+    if max(size) > MOST_SIDE:
+        raise InputError(f"a {size[0]}x{size[1]} picture is over the limit of {MOST_SIDE} pixels a side; scale it down")
+    if frames > MOST_FRAMES:
+        raise InputError(f"the clip is over the limit of {MOST_FRAMES} frames; split it")
 
 
 @dataclass(frozen=True, eq=False)

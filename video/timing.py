@@ -5,7 +5,6 @@ import numpy as np
 from ..errors import InputError
 
 _JITTER = 0.1  # of a frame: cameras and screen recorders stamp frames a little early or late
-_MOST_HELD = 100_000
 
 
 def even_grid(starts: np.ndarray, last_duration: int, tick: float) -> tuple[float | None, np.ndarray]:
@@ -21,7 +20,7 @@ def even_grid(starts: np.ndarray, last_duration: int, tick: float) -> tuple[floa
     steps = np.append(0, np.cumsum(repeats[:-1]))
     period = (starts[-1] - starts[0]) / steps[-1]
     slack = np.maximum(rounding * repeats[:-1], _JITTER * period)
-    if (np.abs(gaps - period * repeats[:-1]) > slack).any() or repeats.sum() - len(repeats) > _MOST_HELD:
+    if (np.abs(gaps - period * repeats[:-1]) > slack).any():
         raise _uneven(gaps, tick)
     doubt = rounding if np.ptp(gaps) or tick <= 0.001 else 0
     return _round_rate(1 / (period * tick), doubt / (starts[-1] - starts[0])), repeats

@@ -6,15 +6,15 @@ from typing import BinaryIO
 
 
 def is_cut_short(path: Path, format_name: str) -> bool:
-    """True if an MP4, MOV, Matroska, WebM, AVI or GIF file lacks its end."""
+    """True if an MP4, MOV, Matroska, WebM, AVI, WebP or GIF file lacks its end."""
     with path.open("rb") as file:
         length = os.fstat(file.fileno()).st_size
         match format_name.split(",")[0]:
             case "mov":
                 return _boxes_end(file, length) > length
             case "matroska":
-                return _segment_end(file) > length
-            case "avi":
+                return _segment_end(file, length) > length
+            case "avi" | "webp_anim":
                 return _riffs_end(file, length) > length
             case "gif":
                 file.seek(max(length - 1024, 0))
@@ -35,17 +35,18 @@ def _boxes_end(file: BinaryIO, length: int) -> int:
     return position
 
 
-def _segment_end(file: BinaryIO) -> int:
+def _segment_end(file: BinaryIO, length: int) -> int:
+    position = 0
     for _ in ("header", "segment"):
-        file.seek(4, os.SEEK_CUR)
+        file.seek(min(position, length) + 4)
         first = file.read(1)
         width = 9 - int.from_bytes(first).bit_length()
         unknown = (1 << 7 * width) - 1
         size = int.from_bytes(first + file.read(width - 1)) & unknown
         if size == unknown:  # written as a stream
             return 0
-        file.seek(size, os.SEEK_CUR)
-    return file.tell()
+        position = file.tell() + size
+    return position
 
 
 def _riffs_end(file: BinaryIO, length: int) -> int:

@@ -98,7 +98,7 @@ def test_a_manifest_names_each_clips_crop_and_npz(run, tmp_path):
     (tmp_path / "true/list.csv").write_text(
         "Video;prompt;metadata;crop\nboth.mp4;balls;seed-0.npz;0,0,128,128\nboth.mp4;balls;seed-1.npz;128,0,128,128\n"
     )
-    rows, alone = run("score true/list.csv --json"), run("score true --json", status=1)[1:3]
+    rows, alone = run("score true/list.csv --json"), run("score true/seed-0.mp4 true/seed-1.mp4 --json")
     assert [row["video"] for row in rows] == ["true/both.mp4[0,0,128,128]", "true/both.mp4[128,0,128,128]"]
     assert [(row["scene_origin"], row["collisions"]) for row in rows] == [("npz", row["collisions"]) for row in alone]
 

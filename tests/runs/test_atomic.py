@@ -1,10 +1,12 @@
+import errno
 import json
+import os
 
 import numpy as np
 import pytest
 
 from physcorr.errors import InputError
-from physcorr.runs import atomic_folder, atomic_path, refuse_existing, write_json
+from physcorr.runs import atomic_folder, atomic_path, claim_files, refuse_existing, write_json
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):
@@ -35,3 +37,22 @@ def test_results_are_not_overwritten_unasked(tmp_path):
     for taken in (tmp_path, tmp_path / "a"):
         with pytest.raises(InputError, match="--overwrite"):
             refuse_existing([taken], overwrite=False)
+
+
+def test_a_full_disk_is_reported_under_the_real_name_and_leaves_no_draft(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*/out'"), atomic_folder(tmp_path / "out") as draft:
+        write_json(draft / "a.json", {})
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_runs_cannot_aim_at_one_file(tmp_path):
+    with claim_files([tmp_path / "a.csv"], overwrite=True):
+        with pytest.raises(InputError, match="another run"), claim_files([tmp_path / "a.csv"], overwrite=True):
+            pass
+        with claim_files([tmp_path / "b.csv"], overwrite=False):
+            pass
+    assert not list(tmp_path.iterdir())

@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -56,3 +57,15 @@ def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
 def test_workers_and_a_scheduler_exclude_each_other():
     with pytest.raises(InputError, match="one of them"):
         list(run_all(abs, [1], workers=2, scheduler="tcp://127.0.0.1:1"))
+
+
+def test_a_full_disk_stops_the_run():
+    tried = []
+
+    def job(item):
+        tried.append(item)
+        raise OSError(errno.ENOSPC if item else errno.ENOENT, "fault")
+
+    with pytest.raises(OSError, match="fault"):
+        list(run_all(job, range(5), workers=1))
+    assert tried == [0, 1]

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
 
+QUALITY = {"mjpeg": {"qmax": "2"}, "libx264": {"crf": "10"}, "libvpx-vp9": {"crf": "10"}}
+
 
 @pytest.fixture(scope="session")
 def frames():
@@ -22,7 +24,7 @@ def encode(tmp_path):
 
     def encode(name, frames, codec="libx264", layout="yuv420p", stamps=None, tick=Fraction(1, 15), **extras):
         with av.open(tmp_path / name, "w") as container:
-            stream = container.add_stream(codec, rate=15, options={"qmax": "2"} if codec == "mjpeg" else {"crf": "10"})
+            stream = container.add_stream(codec, rate=15, options=QUALITY.get(codec, {}))
             stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
             stream.codec_context.pix_fmt, stream.codec_context.time_base = layout, tick
             conversion = {}

@@ -28,7 +28,7 @@ def assert_same_picture(read, frames):
     assert np.abs(read.astype(int) - frames).mean(axis=(1, 2, 3)).max() < 5
 
 
-def save_gif(path, frames, durations):
+def save_animated(path, frames, durations):
     images = [Image.fromarray(frame) for frame in frames]
     images[0].save(path, save_all=True, append_images=images[1:], duration=durations)
     return path
@@ -63,7 +63,7 @@ def test_wide_pixels_are_made_square(encode, frames):
 
 
 def test_a_gif_that_alternates_60_and_70_ms_is_15_fps(tmp_path, frames):
-    path = save_gif(tmp_path / "a.gif", frames, [70, 60, 70] * 4)
+    path = save_animated(tmp_path / "a.gif", frames, [70, 60, 70] * 4)
     assert open_clip(path).fps == open_clip(path, max_frames=5).fps == 15
     assert np.array_equal(open_clip(path).read(), frames)
 
@@ -71,7 +71,7 @@ def test_a_gif_that_alternates_60_and_70_ms_is_15_fps(tmp_path, frames):
 @pytest.mark.parametrize("order", [[0, 0, 0, 1, 2, 3, 4], [0, 1, 2, 2, 3, 4, 5, 5, 5], [0, 1, 2] + [3] * 30 + [4, 5]])
 @pytest.mark.parametrize("durations", [[70, 60, 70], [100], [20], [30]])
 def test_merged_gif_frames_come_back(tmp_path, frames, order, durations):
-    path = save_gif(tmp_path / "a.gif", frames[order], (durations * 40)[: len(order)])
+    path = save_animated(tmp_path / "a.gif", frames[order], (durations * 40)[: len(order)])
     assert Image.open(path).n_frames < len(order)
     clip = open_clip(path)
     assert np.array_equal(clip.read(), frames[order])
@@ -80,7 +80,7 @@ def test_merged_gif_frames_come_back(tmp_path, frames, order, durations):
 
 def test_a_gif_with_a_palette_for_each_frame_keeps_its_colours(tmp_path):
     frames = np.random.default_rng(0).integers(256, size=(6, 12, 12, 3), dtype=np.uint8)
-    assert np.array_equal(open_clip(save_gif(tmp_path / "a.gif", frames, 100)).read(), frames)
+    assert np.array_equal(open_clip(save_animated(tmp_path / "a.gif", frames, 100)).read(), frames)
 
 
 def test_a_dropped_frame_keeps_later_frames_on_time(encode, frames):
@@ -108,11 +108,13 @@ def test_a_header_that_overstates_the_frame_count_is_ignored(encode, frames):
     assert_same_picture(open_clip(path).read(), frames)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "start.mp4", "a.mkv", "a.avi", "a.gif", "a.npy"])
+@pytest.mark.parametrize("name", ["a.mp4", "start.mp4", "a.mkv", "a.avi", "a.gif", "a.webp", "a.npy"])
 def test_a_file_cut_anywhere_is_refused(tmp_path, encode, frames, name):
     path = tmp_path / name
     if name == "a.npy":
         np.save(path, frames)
+    elif name == "a.webp":
+        save_animated(path, frames, 100)
     elif name in ("start.mp4", "a.gif"):
         write_video(path, frames, 15)
     else:

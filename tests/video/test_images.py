@@ -49,3 +49,27 @@ def test_clips_are_found_under_a_folder(tmp_path, frames):
         "b/1.gif",
         "frames",
     ]
+
+
+@pytest.mark.parametrize("suffix", ["webp", "png"])
+def test_numbered_animations_are_clips_and_not_frames(tmp_path, frames, suffix):
+    first, *rest = map(Image.fromarray, frames)
+    paths = [tmp_path / f"render_{number:05}_.{suffix}" for number in (1, 2)]
+    for path in paths:
+        first.save(path, save_all=True, append_images=rest, duration=125, lossless=True)
+    assert find_clips(tmp_path) == paths
+    assert open_clip(paths[0]).fps == 8
+    assert np.array_equal(open_clip(paths[0]).read(), frames)
+
+
+def test_black_and_white_both_show_on_a_transparent_ground(tmp_path):
+    rgba, expected = np.zeros((3, 16, 16, 4), np.uint8), np.full((3, 16, 16, 3), 128)
+    for t in range(3):
+        rgba[t, t, 2], rgba[t, t, 9] = (0, 0, 0, 255), (255, 255, 255, 255)
+        expected[t, t, 2], expected[t, t, 9] = 0, 255
+    save(tmp_path / "frames", rgba)
+    first, *rest = map(Image.fromarray, rgba)
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=100, disposal=2)
+    first.save(tmp_path / "a.png", save_all=True, append_images=rest, duration=100)
+    for source in (rgba, tmp_path / "frames", tmp_path / "a.gif", tmp_path / "a.png"):
+        assert np.array_equal(open_clip(source).read(), expected)

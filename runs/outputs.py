@@ -1,0 +1,53 @@
+"""Whether a command may write its outputs: found out before the work, and kept true until it ends."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+from .atomic import refuse_non_file
+
+
+def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
+    """Raise if any of these outputs is already there (an empty folder is not), unless `overwrite`."""
+    for path in paths:
+        if path is not None and not overwrite and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+            raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[None]:
+    """Keep other runs from claiming this file or folder, by a hidden lock beside it. A killed run's claim lapses."""
+    from filelock import FileLock, Timeout
+
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"{target.parent} may not be written to; choose another folder")
+    lock = target.with_name(f".{target.name[-60:]}.lock")
+    try:
+        held = FileLock(lock).acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"another run is writing {path}; wait for it, or write elsewhere") from None
+    with held:
+        try:
+            yield
+        finally:
+            if os.name == "posix":  # elsewhere an open file cannot be removed, and the library does it afterwards
+                lock.unlink(missing_ok=True)
+
+
+@contextmanager
+def claim_files(files: Iterable[Path | None], overwrite: bool, inputs: Iterable[Path | None] = ()) -> Iterator[None]:
+    """Claim a few files, each of which must be new (or `overwrite`), and neither an input nor another output."""
+    taken = {path.resolve() for path in inputs if path}
+    with ExitStack() as claims:
+        for file in filter(None, files):
+            refuse_non_file(file)
+            if file.resolve() in taken:
+                raise InputError(f"{file} is also an input or another output; choose another name")
+            taken.add(file.resolve())
+            claims.enter_context(claim(file))
+            refuse_existing([file], overwrite)
+        yield
