@@ -18,6 +18,7 @@ COMMANDS = {
     "scene": "write a clip's look and laws as an editable TOML file",
     "simulate": "write simulated clips as MP4 and NPZ",
     "train": "train a video diffusion model on simulated clips",
+    "reward": "score the physical plausibility of any clip with PhysicsRM, fit it, or distil its judge",
 }
 
 

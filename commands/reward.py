@@ -1,0 +1,119 @@
+"""`physcorr reward`: score clips with PhysicsRM, fit it to ratings, or distil its language judge."""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..dpo.listing import list_candidates
+from ..dpo.reward import LanguageJudge
+from ..dpo.reward.calibration import write_calibration
+from ..dpo.reward.questions import write_questions
+from ..errors import InputError
+from ..report import format_table, write_csv
+from ..runs import claim_files, plain
+from .actions import add_actions
+from .options import add_overwrite_argument, positive_float, positive_int
+from .reward_options import (
+    add_language_arguments,
+    add_reward_arguments,
+    chosen_language_judge,
+    chosen_reward,
+    describe_reward,
+)
+
+_STUDENT = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+_SHOWN = ("video", "physcore", "subject", "mechanics", "first_passed", "second_passed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    score, fit, distill = add_actions(parser, _score, _fit, _distill)
+    for each in (score, distill):
+        each.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="clips, folders, or a CSV: video, prompt")
+        each.add_argument("--prompt", default="", metavar="TEXT", help="of the clips that have none")
+    score.add_argument("--no-subject", action="store_true", help="run DINOv2 only if it can change a PhyScore")
+    score.add_argument("--json", action="store_true", help="print one JSON object a line")
+    score.add_argument("--csv", type=Path, metavar="FILE", help="also write every column here")
+    score.add_argument("--save-questions", type=Path, metavar="FILE", help="write those asked, to edit for --questions")
+    fit.add_argument("ratings", type=Path, metavar="RATINGS.csv", help="video, rating, and perhaps prompt or group")
+    fit.add_argument("--scale", type=float, nargs=2, metavar=("LOW", "HIGH"), default=(0, 1), help="of ratings (0 1)")
+    fit.add_argument("--out", type=Path, metavar="FILE.json", help="write the result, for --calibration")
+    add_reward_arguments(score)
+    add_reward_arguments(fit)
+    add = distill.add_argument
+    add("--student", metavar="ID_OR_DIR", default=_STUDENT, help="(%(default)s)")
+    add("--student-pixels", type=positive_int, metavar="N", help="(the teacher's)")
+    add("--steps", type=positive_int, metavar="N", default=600, help="(%(default)s)")
+    add("--batch", type=positive_int, metavar="N", default=4, help="questions a step (%(default)s)")
+    add("--learning-rate", type=positive_float, metavar="RATE", default=1e-4, help="(%(default)s)")
+    add("--out", type=Path, metavar="DIR", default=Path("physcorr-out/judge"), help="resumes from here (%(default)s)")
+    add_language_arguments(distill, "--teacher")
+    for each in (score, fit, distill):
+        add_overwrite_argument(each)
+
+
+def run(args: argparse.Namespace) -> int | None:
+    return args.act(args)
+
+
+def _score(args: argparse.Namespace) -> int:
+    """print each clip's PhyScore, with its subject and mechanics parts"""
+    candidates, reward = list_candidates(args.paths, args.prompt), chosen_reward(args)
+    if args.save_questions and not isinstance(reward.judge, LanguageJudge):
+        raise InputError("only the language judge has questions to save; add --judge language")
+    with claim_files([args.csv, args.save_questions], args.overwrite, [*args.paths, args.questions, args.calibration]):
+        rewards = reward(candidates, with_subject=not args.no_subject)
+        rows = [{"video": str(each.path), **result.to_row()} for each, result in zip(candidates, rewards, strict=True)]
+        if args.csv:
+            write_csv(args.csv, rows)
+        if args.save_questions and isinstance(reward.judge, LanguageJudge):
+            write_questions(args.save_questions, reward.judge.asked)
+    if args.json:
+        print(*(json.dumps(plain(row)) for row in rows), sep="\n")
+    elif scored := [row for row in rows if "error" not in row]:
+        print(format_table(scored, _SHOWN))
+    errors = [result.error for result in rewards if result.error]
+    for error in errors:
+        print(f"physcorr: error: {error}", file=sys.stderr)
+    return int(bool(errors))
+
+
+def _fit(args: argparse.Namespace) -> None:
+    """fit lambda and the subject normalisation to ratings"""
+    from ..dpo.reward.fitting import fit_calibration, held_out_correlations, read_ratings
+
+    if args.form in ("ties", "subject"):
+        raise InputError(f"the form '{args.form}' has no lambda to fit; choose mix or paper")
+    if not args.scale[0] < args.scale[1]:
+        raise InputError("--scale takes the lowest rating, then the highest")
+    ratings, reward = read_ratings(args.ratings, args.scale), replace(chosen_reward(args), form=args.form or "mix")
+    with claim_files([args.out], args.overwrite, [args.ratings]):
+        rewards = reward(ratings.candidates)
+        for error in filter(None, (each.error for each in rewards)):
+            raise InputError(f"{error}; or remove its row from {args.ratings}")
+        subject, mechanics = np.array([(each.subject, each.mechanics) for each in rewards]).T
+        fitted = fit_calibration(reward.form, subject, mechanics, ratings.values)
+        correlations = held_out_correlations(reward.form, subject, mechanics, ratings)
+        if args.out:
+            about = describe_reward(reward) | {"ratings": len(rewards), "spearman": correlations}
+            write_calibration(args.out, fitted, about)
+    share = 1 / (1 + np.exp(-fitted.mixing))
+    print(f"{len(rewards)} ratings: lambda {fitted.mixing:.3f}, which gives subject consistency {share:.1%} of PhyScore")
+    print(f"subject mean {fitted.mean:.4f}, deviation {fitted.deviation:.4f}\n")
+    print(format_table([{"score": name, "rank correlation": value} for name, value in correlations.items()]))
+
+
+def _distill(args: argparse.Namespace) -> None:
+    """teach a small video-language judge to answer as a large one does"""
+    candidates, teacher = list_candidates(args.paths, args.prompt), chosen_language_judge(args)
+    student = replace(teacher.viewer, model=args.student, pixels=args.student_pixels or teacher.viewer.pixels)
+
+    from ..dpo.reward.distill import distill
+
+    rows = distill(teacher, student, candidates, args.out, args.steps, args.batch, args.learning_rate, args.overwrite)
+    print(format_table(rows, ("judge", "agreement", "divergence", "seconds")))
+    shown = f"--judge-frames {student.frames} --judge-pixels {student.pixels}"
+    print(f"\nuse it: physcorr reward score CLIP --judge-model {args.out / 'student'} {shown}")
