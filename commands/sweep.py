@@ -1,6 +1,7 @@
 """`physcorr sweep`: run a grid of settings against their controls, resumably, and say what it shows."""
 
 import argparse
+import shlex
 import sys
 from collections import Counter
 from pathlib import Path
@@ -53,5 +54,5 @@ def run(args: argparse.Namespace) -> int:
     for cause, count in Counter(results.failures.values()).most_common(_MOST_CAUSES):
         print(f"physcorr: error: in {count} of the runs: {cause}", file=sys.stderr)
     print(format_table(results.table()), "", *results.findings(), "", sep="\n")
-    print(f"Results are in {out}; 'physcorr report {out}' writes their page.")
+    print(f"Results are in {out}. For their page, run: physcorr report {shlex.quote(str(out))}")
     return int(bool(results.failures or results.idle_runs()[1]))

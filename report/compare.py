@@ -1,5 +1,6 @@
 """Our scores beside a CSV of scores that the user already has."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -63,7 +64,7 @@ def read_their_scores(path: Path, clips: Sequence[str]) -> TheirScores:
         ending = next((ending for ending in _endings(name) if ending in by_ending), None)
         if ending is not None:
             if len(by_ending[ending]) > 1:
-                raise table.fault(row, f"'{name}' fits {' and '.join(by_ending[ending][:2])}; give more of its path")
+                raise table.fault(row, f"{name!r} fits {' and '.join(by_ending[ending][:2])}; give more of its path")
             claims[by_ending[ending][0]].append((-len(ending), row))
     if not claims:
         raise InputError(f"{path} names none of the clips; its video column should hold names like '{clips[0]}'")
@@ -78,6 +79,6 @@ def read_their_scores(path: Path, clips: Sequence[str]) -> TheirScores:
 
 def _endings(name: str) -> list[tuple[str, ...]]:
     """The ways to end a path, longest first, each with its suffix and then without."""
-    path = PurePosixPath(name.replace("\\", "/"))
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
     forms = [path.parts, path.with_suffix("").parts] if path.suffix.lower() in CLIP_SUFFIXES else [path.parts]
     return [parts[start:] for start in range(len(path.parts)) for parts in forms]

@@ -104,7 +104,7 @@ def _manifest_entries(table: Table) -> Iterator[Entry]:
             raise table.fault(row, "the row names no video; fill it in, or remove it")
         window = crop.replace(",", " ").split()
         if crop and (len(window) != 4 or not all(map(str.isdecimal, window))):
-            raise table.fault(row, f"the crop is '{crop}'; give X,Y,W,H in whole pixels")
+            raise table.fault(row, f"the crop is {crop!r}; give X,Y,W,H in whole pixels")
         yield Entry(
             name=str(folder / video) + (f"[{','.join(window)}]" if crop else ""),
             path=(folder / video).absolute(),

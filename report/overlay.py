@@ -20,6 +20,7 @@ LEGEND = (
 
 _RING_COLORS = {SEEN: (60, 220, 90), MISSING: (255, 50, 50), WRONG_COLOR: (255, 165, 0)}
 _RED, _MAGENTA, _GREY, _WHITE, _BLACK = (255, 50, 50), (255, 0, 255), (140, 140, 140), (255, 255, 255), (0, 0, 0)
+_CHARCOAL, _FONT = (32, 32, 32), (cv2.FONT_HERSHEY_SIMPLEX, 0.45)
 _LONGER_SIDE = (512, 960)
 _LEAST_WIDTH, _LINE_HEIGHT, _CAPTION_LINES = 400, 18, 3
 _LINGER_SECONDS = 0.5
@@ -81,13 +82,14 @@ def _cross(picture: np.ndarray, at: np.ndarray, tracked: np.ndarray) -> None:
 
 def _label(picture: np.ndarray, text: str, at: np.ndarray, color: Color = _WHITE) -> None:
     x, y = np.rint(at).astype(int).tolist()
-    for ink, dx, dy in ((_BLACK, -1, -1), (_BLACK, 1, 1), (_BLACK, -1, 1), (_BLACK, 1, -1), (color, 0, 0)):
-        cv2.putText(picture, text, (x + dx, y + dy), cv2.FONT_HERSHEY_SIMPLEX, 0.45, ink, 1, cv2.LINE_AA)
+    (width, height), _ = cv2.getTextSize(text, *_FONT, 1)
+    cv2.rectangle(picture, (x - 1, y - height - 1), (x + width, y + 2), _CHARCOAL, cv2.FILLED)
+    cv2.putText(picture, text, (x, y), *_FONT, color, 1, cv2.LINE_AA)
 
 
 def _captioned(picture: np.ndarray, title: str, violations: Sequence[Violation]) -> np.ndarray:
     height, width, _ = picture.shape
-    canvas = np.full((height + _CAPTION_LINES * _LINE_HEIGHT + 6, max(width, _LEAST_WIDTH), 3), 32, np.uint8)
+    canvas = np.full((height + _CAPTION_LINES * _LINE_HEIGHT + 6, max(width, _LEAST_WIDTH), 3), _CHARCOAL, np.uint8)
     canvas[:height, :width] = picture
     for line, text in enumerate([title, *map(str, violations[1 - _CAPTION_LINES :])], start=1):
         _label(canvas, text, np.array([6, height + line * _LINE_HEIGHT]), _WHITE if line == 1 else (255, 140, 140))

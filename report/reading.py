@@ -21,7 +21,9 @@ VIDEO_COLUMN = ("video", "video_path", "path", "file", "filename", "clip", "mp4"
 _BLANKS = frozenset({"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"})
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+_SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average"})  # a spreadsheet's last row
 _TITLE_LINES = 50
+_END = "\0"  # added as a last line: an open quote would take it in, along with every later row
 _MOST_MEGABYTES = 500
 
 
@@ -55,9 +57,9 @@ class Table:
             try:
                 values[index] = self._number(cell) if cell else np.nan
             except ValueError:
-                raise self.fault(
-                    index, f"{self.find(names)} is '{cell}'; write a plain number, such as 1234.5"
-                ) from None
+                doubt = ", which may hold thousands or decimals" * bool(_MAYBE_THOUSANDS.fullmatch(cell))
+                message = f"{self.find(names)} is {cell!r}{doubt}; write a plain number, such as 1234.5"
+                raise self.fault(index, message) from None
         return values
 
     def fault(self, row: int, message: str) -> InputError:
@@ -90,12 +92,12 @@ def read_table(path: Path, *layouts: Sequence[Sequence[str]]) -> Table:
     if path.stat().st_size > _MOST_MEGABYTES * 10**6:
         raise InputError(f"{path} is over the limit of {_MOST_MEGABYTES} MB for a table; split it")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig").replace("\0", "")  # fixed-width exports pad with it
         for delimiter in ",;\t|":
             for skipped, (_, cells) in enumerate(islice(_rows(text, delimiter), _TITLE_LINES)):
                 header = list(map(column_key, cells))
                 if any(all(set(map(column_key, names)) & set(header) for names in layout) for layout in layouts):
-                    return _table(path, cells, islice(_rows(text, delimiter), skipped + 1, None))
+                    return _table(path, cells, islice(_rows(f"{text}\n{_END}", delimiter), skipped + 1, None))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
     except csv.Error as error:
@@ -119,12 +121,16 @@ def _is_escaped(cell: str) -> bool:
 def _table(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> Table:
     kept, lines = [], []
     for line, cells in rows:
-        if cells == header or (cells[0].startswith(("# ", "```")) and not any(cells[1:])):
+        if cells[-1].endswith(f"\n{_END}") or cells[1:][-1:] == [_END]:
+            raise InputError(f"{path}: a quote after line {lines[-1] if lines else 1} is never closed; close it")
+        if cells in (header, [_END]) or (cells[0].startswith(("# ", "```")) and not any(cells[1:])):
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: more cells than the header has; quote text that holds a separator")
         kept.append(cells + [""] * (len(header) - len(cells)))
         lines.append(line)
+    if kept and column_key(kept[-1][0]) in _SUMMARIES and not (path.parent / kept[-1][0]).exists():
+        del kept[-1], lines[-1]
     if not kept:
         raise InputError(f"{path} has a header but no rows; add some")
     return Table(path, list(map(column_key, header)), kept, lines)

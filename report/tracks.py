@@ -1,5 +1,6 @@
 """Tracks as CSV: ours going out, and another tracker's coming in."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -65,7 +66,7 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
             raise table.fault(wrong.argmax(), message)
     by_clip = defaultdict(list)
     for row, name in enumerate(table.text("video")):
-        by_clip[name].append(row)
+        by_clip[unicodedata.normalize("NFC", name)].append(row)
     return {
         name: _gather(table, np.array(rows), frames, balls, points, status, constants) for name, rows in by_clip.items()
     }

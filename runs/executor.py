@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from ..errors import InputError
 
 _WORTH_A_POOL = 2.0  # seconds of remaining work; workers take about one to start
+_IN_A_LOG = {"mininterval": 10, "bar_format": "{n} of {total} {unit}s in {elapsed}, {remaining} to go\n"}
 _WORKER_DIED = "the worker process died each time it tried this; it may need more memory, so try fewer --workers"
 
 
@@ -66,9 +67,9 @@ class Executor:
         """
         from tqdm import tqdm
 
-        pace, hidden = 0.1 if sys.stderr.isatty() else 5, not unit or len(items) < 2
+        style: dict[str, Any] = {} if sys.stderr.isatty() else _IN_A_LOG
         waiting, turn = {}, 0
-        with tqdm(total=len(items), unit=unit or "", disable=hidden, delay=1, mininterval=pace) as bar:
+        with tqdm(total=len(items), unit=unit or "", disable=not unit or len(items) < 2, delay=1, **style) as bar:
             for index, result in self._as_finished(partial(_attempt, job), items, start_here and self._local):
                 bar.update()
                 waiting[index] = result or (None, _WORKER_DIED)

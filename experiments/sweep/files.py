@@ -121,7 +121,7 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
     def anchored(key: str, value: Any) -> Any:
         if not isinstance(value, str) or value in ("", DEFAULT, "none", "billiards"):
             return value
-        path = folder / Path(value).expanduser()
+        path = folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib's raises on an unknown user)
         return value if key == "model" and not path.exists() else str(path)  # or else it is a hub's name
 
     for key in table.keys() & {"clips", "lora"}:

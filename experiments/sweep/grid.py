@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import product
+from numbers import Integral
 from typing import Any
 
 from ...errors import InputError
@@ -14,7 +15,7 @@ from ...guidance.methods import METHODS, SETTING_NAMES, Method, methods_using, s
 GRID_KEYS = ("method", "steps", "lora", "idle", *SETTING_NAMES)
 MOST_RUNS = 200_000
 DEFAULT = "default"  # TOML has no null: this word leaves a setting unset
-_STEPS = 50
+_STEPS, _MOST_STEPS = 50, 10_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ def expand(tables: Sequence[Mapping[str, Any]]) -> list[Setting]:
     return [replace(each, label=_label(each, constant)) for each in settings]
 
 
+def count_settings(table: Mapping[str, Any]) -> int:
+    """How many combinations a table has, without making them."""
+    return math.prod(len(_axis(key, values)) for key, values in table.items())
+
+
 def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """The keys that take more than one value within a method; and `method`, `steps` or `lora` if those vary."""
     seen: dict[tuple[str, str], set[str]] = {}
@@ -63,6 +69,14 @@ def value_text(value: Any) -> str:
     return DEFAULT if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def check_runs(settings: int, cases: int, seeds: int) -> None:
+    if (runs := settings * cases * seeds) > MOST_RUNS:
+        raise InputError(
+            f"{settings} settings x {cases} cases x {seeds} seeds are {runs} runs, "
+            f"over the limit of {MOST_RUNS}; split the sweep"
+        )
+
+
 def check_keys(table: Any, known: Sequence[str], where: str) -> None:
     """Refuse a key that is not `known`, with the nearest that is."""
     if not isinstance(table, Mapping):
@@ -73,10 +87,10 @@ def check_keys(table: Any, known: Sequence[str], where: str) -> None:
             raise InputError(f"{where} has no key '{key}'; did you mean '{nearest}'?")
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return value
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
 
 
 def as_list(name: str, values: Any) -> list[Any]:
@@ -90,20 +104,17 @@ def as_list(name: str, values: Any) -> list[Any]:
 
 
 def _settings(table: Mapping[str, Any]) -> Iterator[Setting]:
-    check_keys(table, GRID_KEYS, "the grid")
     axes = {key: _axis(key, values) for key, values in table.items()}
-    if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
-        raise InputError(f"the grid has {count} settings, and the limit is {MOST_RUNS} runs; sweep fewer values")
     # One rule for the whole table, so that cap = ["default", 25] stays one method.
-    methods = axes.pop("method", None) or [None]
-    methods = [name or Method.choose(None, _first_values(axes)).name for name in methods]
+    methods = [
+        (Method.choose(None, _first_values(axes)) if name is None else Method.choose(str(name) or "?")).name
+        for name in axes.pop("method", [None])
+    ]
     for name in methods:
-        Method.choose(str(name))
-    for name, values in product(methods, product(*axes.values())):
-        given = {key: value for key, value in zip(axes, values, strict=True) if value is not None}
         # A setting goes to the methods that use it; if none does, the first refuses it.
-        others = {key for key in SETTING_NAMES if key not in settings_of(name) and {*methods_using(key)} & {*methods}}
-        yield _setting(name, {key: value for key, value in given.items() if key not in others})
+        own = [key for key in axes if key in settings_of(name) or not {*methods_using(key)} & {*methods}]
+        for values in product(*(axes[key] for key in own)):
+            yield _setting(name, {key: value for key, value in zip(own, values, strict=True) if value is not None})
 
 
 def _first_values(axes: Mapping[str, list[Any]]) -> dict[str, Any]:
@@ -125,7 +136,7 @@ def _setting(name: str, given: dict[str, Any]) -> Setting:
         raise InputError(f"idle must be true or false, not {idle!r}")
     if not isinstance(lora, str | os.PathLike | None):
         raise InputError(f"lora must be a path, or 'none', not {lora!r}")
-    steps = whole_number("steps", given.get("steps", _STEPS), 1)
+    steps = whole_number("steps", given.get("steps", _STEPS), 1, _MOST_STEPS)
     method = Method.choose(name, {key: value for key, value in given.items() if key in SETTING_NAMES}, idle)
     try:
         method.settings.check(steps)

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...eval import SCORER_VERSION
 from ...runs.store import hash_files, hash_value
 from ...video import find_clips
-from .grid import MOST_RUNS, Setting
+from .grid import Setting, check_runs
 from .spec import Sweep
 
 FOLDER_FORMAT = 1
@@ -66,15 +66,14 @@ class Plan:
 def versions() -> dict[str, str]:
     """Of the code that can change a result."""
     return {"physcorr": __version__, "scorer": SCORER_VERSION} | {
-        name: version(name) for name in ("torch", "diffusers")
+        name: version(name) for name in ("torch", "diffusers", "av")
     }
 
 
 def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
     """Find and hash every input. `memo` is `hash_files`'s."""
     cases, code = _cases(sweep, memo), versions()
-    if (count := len(cases) * len(sweep.seeds) * len(sweep.settings)) > MOST_RUNS:
-        raise InputError(f"the sweep has {count} runs, and the limit is {MOST_RUNS}; split it")
+    check_runs(len(sweep.settings), len(cases), len(sweep.seeds))
     model = _pin(_model_folder(sweep.model), memo)
     loras = {each.lora: _pin(Path(each.lora), memo) for each in sweep.settings if each.lora}
     cells: dict[str, Cell] = {}

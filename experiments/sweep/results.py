@@ -76,7 +76,7 @@ class SweepResults:
             if other.cases > 1:
                 change = describe_difference(other, RANKED)
                 lines.append(f"Unguided, {other.label} against {first}: {other.finding()}; {change}.")
-        keys = {pair[arm] for pair in self.plan["pairs"] for arm in ("run", "control")}
+        keys = run_keys(self.plan)
         if self.failures:
             lines.append(
                 f"{len(self.failures)} of {len(keys)} runs failed, and are in no mean. The next sweep retries them."
@@ -134,6 +134,11 @@ class SweepResults:
         return cell["score"] | {"valid": valid, "updates": cell["updates"], "seconds": cell["seconds"]}
 
 
+def run_keys(plan: dict[str, Any]) -> set[str]:
+    """Of every run and control."""
+    return {pair[arm] for pair in plan["pairs"] for arm in ("control", "run")}
+
+
 def read_plan(folder: Path) -> dict[str, Any]:
     try:
         plan = json.loads((folder / PLAN).read_bytes())
@@ -150,9 +155,9 @@ def read_results(folder: str | os.PathLike) -> SweepResults:
     """The results in a sweep's folder, which may still be filling."""
     folder = Path(folder)
     plan, store = read_plan(folder), Store(folder / CELLS)
-    keys = dict.fromkeys(pair[arm] for pair in plan["pairs"] for arm in ("control", "run"))
-    cells = {key: result for key in keys if (result := store.result(key))}
-    failures = {key: error for key in keys if key not in cells and (error := store.failure(key))}
+    keys = run_keys(plan)
+    cells = {key: result for key in sorted(keys) if (result := store.result(key))}
+    failures = {key: error for key in sorted(keys - cells.keys()) if (error := store.failure(key))}
     return SweepResults(folder, plan, cells, failures)
 
 

@@ -3,18 +3,19 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...errors import InputError
 from ...report import write_csv
 from ...runs import Executor, write_json
 from ...runs.processes import visible_gpus
-from ...runs.store import Store, bytes_under
+from ...runs.store import Store, bytes_under, hash_value
 from .estimate import Pace, duration_text
 from .plan import Cell, make_plan, versions
-from .results import CELLS, PAGE, PLAN, TABLE, SweepResults, read_plan, read_results
+from .results import CELLS, PAGE, PLAN, TABLE, SweepResults, read_plan, read_results, run_keys
 from .spec import Sweep
 
 _SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
@@ -38,7 +39,7 @@ def run_sweep(
         raise InputError(f"{out} holds results that are not a sweep's; choose another --out")
     memo = read_plan(out)["large_files"] if ours else {}
     plan = make_plan(sweep, memo)
-    with store.claimed():
+    with nullcontext() if dry_run else store.claimed():
         pending = [cell for cell in plan.cells if store.result(cell.key) is None]
         controls = sum(cell.setting.method.name == "none" for cell in plan.cells)
         _say(
@@ -51,7 +52,7 @@ def run_sweep(
                     _rehearse_all(executor, pending, memo)
                 if dry_run:
                     return None
-                write_json(out / PLAN, plan.record | {"large_files": memo})
+                _replace_plan(out, plan.record | {"large_files": memo}, stale=bool(pending))
                 for outcome in executor.run(partial(_run_cell, store, memo), pending, unit="run"):
                     if outcome.error is not None and store.result(outcome.item.key) is None:
                         store.record_failure(outcome.item.key, outcome.error)
@@ -61,6 +62,19 @@ def run_sweep(
         results = read_results(out)
         write_csv(out / TABLE, results.rows())
     return results
+
+
+def _replace_plan(out: Path, record: dict[str, Any], stale: bool) -> None:
+    """File the new plan, keep the rows of an earlier one that it does not cover, and drop an outdated page."""
+    if (out / PLAN).exists() and (earlier := read_plan(out))["pairs"] != record["pairs"]:
+        stale = True
+        if not run_keys(earlier) <= run_keys(record) and (results := read_results(out)).cells:
+            kept = out / f"earlier-{hash_value(earlier['pairs'])[:8]}.csv"
+            write_csv(kept, results.rows())
+            _say(f"This sweep leaves out runs that the folder's last one had; that one's results are in {kept}.")
+    if stale:
+        (out / PAGE).unlink(missing_ok=True)
+    write_json(out / PLAN, record)
 
 
 def _executor(cells: Sequence[Cell], workers: int | None, scheduler: str | None) -> Executor:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
-from .grid import GRID_KEYS, MOST_RUNS, Setting, as_list, check_keys, expand, whole_number
+from .grid import GRID_KEYS, MOST_RUNS, Setting, as_list, check_keys, check_runs, count_settings, expand, whole_number
 
-_CASES, _MOST_SEED = 16, 1 << 32
+_CASES, _MOST_SEED = 16, (1 << 31) - 1
 
 PathLike = str | os.PathLike
 
@@ -43,16 +43,16 @@ class Sweep:
                 raise InputError(f"{name} must be a path, not {value!r}")
         if self.clips and (self.cases is not None or self.first_case):
             raise InputError("cases and first_case count simulated cases; drop them, or the clips")
-        whole_number("first_case", self.first_case, 0)
-        if self.cases is not None and whole_number("cases", self.cases, 1) > MOST_RUNS:
-            raise InputError(f"{self.cases} cases are over the limit of {MOST_RUNS} runs; split the sweep")
-        if max(self.seeds) >= _MOST_SEED:
-            raise InputError(f"seed must be under {_MOST_SEED}, not {max(self.seeds)}")
-        object.__setattr__(self, "settings", expand([{**self.grid, **each} for each in self.variants or [{}]]))
+        whole_number("first_case", self.first_case, 0, _MOST_SEED)
+        if self.cases is not None:
+            whole_number("cases", self.cases, 1, MOST_RUNS)
+        tables = [{**self.grid, **each} for each in self.variants or [{}]]
+        check_runs(sum(map(count_settings, tables)), len(self.simulated_seeds or self.clip_paths), len(self.seeds))
+        object.__setattr__(self, "settings", expand(tables))
 
     @property
     def seeds(self) -> list[int]:
-        return list(dict.fromkeys(whole_number("seed", seed, 0) for seed in as_list("seed", self.seed)))
+        return list(dict.fromkeys(whole_number("seed", seed, 0, _MOST_SEED) for seed in as_list("seed", self.seed)))
 
     @property
     def clip_paths(self) -> list[PathLike]:

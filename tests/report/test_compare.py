@@ -3,7 +3,7 @@ import pytest
 from physcorr.errors import InputError
 from physcorr.report.compare import read_their_scores
 
-CLIPS = ["run/a/1.mp4", "run/b/1.mp4", "run/b/2.mp4", "run/b/cfg7.5.mp4", "run/b/3.mp4"]
+CLIPS = ["run/a/1.mp4", "run/b/1.mp4", "run/b/2.mp4", "run/b/cfé7.5.mp4", "run/b/3.mp4"]
 
 
 def their(tmp_path, text):
@@ -12,7 +12,7 @@ def their(tmp_path, text):
 
 
 def test_bias_and_rank_are_taken_over_the_rows_that_match(tmp_path):
-    theirs = their(tmp_path, "C:\\old\\b\\1.mp4,2\ncfg7.5,3\na/1,1\n2.gif,4\nTotal,10\n")
+    theirs = their(tmp_path, "C:\\old\\b\\1.mp4,2\ncfe\u03017.5,3\na/1,1\n2.gif,4\nother.mp4,10\n")
     rows = [{"video": clip, "rollout_1": index + 1.5} for index, clip in enumerate(CLIPS)]
     (found,) = theirs.agreements(rows)
     assert (found["clips"], found["bias"]) == (4, 0.5)

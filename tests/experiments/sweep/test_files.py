@@ -4,6 +4,7 @@ import pytest
 from physcorr.errors import InputError
 from physcorr.experiments.sweep import Sweep, read_sweep
 from physcorr.experiments.sweep.files import parse_assignments, published_sweeps
+from physcorr.experiments.sweep.grid import GRID_KEYS
 
 
 def labels(sweep):
@@ -59,6 +60,7 @@ def test_quick_and_then_flags_win_over_a_file_whose_paths_count_from_its_folder(
         ("method = 'trajectory'\ncap = 3", "does not use --cap"),
         ("steps = [10, 50]\nstart_step = 25", "no step reaches.*idle = true"),
         ("cases = 0", "cases must be"),
+        ("cases = 100000\ncap = [1, 2]\nseed = [0, 1]", "400000 runs, over the limit"),
         ("cases = 2\nclips = 'a.mp4'", "drop them"),
         ("seed = 1.5", "seed must be"),
         ("format = 2", "format"),
@@ -90,3 +92,19 @@ def test_each_published_end_step_keeps_the_full_windows_ramp():
     for setting in read_sweep("end-steps").settings:
         chosen = setting.method.settings
         assert chosen.strengths_over(chosen.window.steps(50))[37] == pytest.approx(0.45, abs=1e-4)
+
+
+def test_any_value_under_any_key_is_accepted_or_refused_in_one_line(tmp_path):
+    rng, refusals = np.random.default_rng(0), 0
+    keys = [*GRID_KEYS, "cases", "first_case", "clips", "seed", "model", "scene", "grid", "variants", "quick", "format"]
+    values = ["0", "3", "-1", "0.5", "nan", "inf", "true", "''", "'x'", "'~x'", "'none'", "'default'", "[]", "[1, 2]"]
+    values += ["[[1], [2]]", "['a', 1]", "{}", "{cap = 1}", "[{}]", "[{method = [[]]}]", "2020-01-01", "10000000000"]
+    for _ in range(600):
+        lines = [f"{key} = {rng.choice(values)}" for key in rng.choice(keys, rng.integers(1, 3), replace=False)]
+        (tmp_path / "a.toml").write_text("\n".join([rng.choice(["", "[grid]", "[[variants]]"]), *lines]))
+        try:
+            assert read_sweep(tmp_path / "a.toml").settings
+        except InputError as error:
+            assert "a.toml" in str(error) and "\n" not in str(error)
+            refusals += 1
+    assert 0 < refusals < 600

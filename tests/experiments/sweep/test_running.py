@@ -68,7 +68,7 @@ def test_killed_three_times_a_sweep_loses_nothing_and_repeats_nothing(unbroken, 
     for _ in range(3):
         process = forks.Process(target=main, args=(command,))
         process.start()
-        wait_until(lambda: len(finished(tmp_path)) > len(kept))
+        wait_until(lambda before=kept: len(finished(tmp_path)) > len(before))
         time.sleep(rng.uniform(0, 0.15))
         process.kill()
         process.join()
@@ -116,6 +116,8 @@ def test_a_widened_grid_runs_only_its_new_cells(unbroken, tmp_path, made):
     results = run_sweep(Sweep({"cap": [0, 1], "strength": 0.7, "steps": 2}, cases=2), tmp_path / "out", workers=1)
     assert [(cell.case.name, cell.setting.values()["cap"]) for cell in made] == [("seed-0", 0), ("seed-1", 0)]
     assert results.idle_runs() == (2, 0)
+    (earlier,) = (tmp_path / "out").glob("earlier-*.csv")  # it had two more cases, and another method
+    assert earlier.read_bytes() == (unbroken / "results.csv").read_bytes()
 
 
 def test_a_changed_clip_model_or_noise_reuses_nothing(tmp_path, made):
