@@ -1,7 +1,7 @@
-"""One interface over pipelines, so that each guidance method is written once."""
+"""One interface over pipelines, so that each guidance method, and the trainer, is written once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,34 +11,37 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from ..sim import CLIP_FRAMES, Scene
+from ..sim.scene import DEFAULT_FPS
+from .calls import DenoiserCall
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """What to ask of a pipeline, apart from context and noise."""
+    """What to ask of a pipeline, apart from context and noise. None is the model's own choice."""
 
     steps: int = 50
     frames: int = CLIP_FRAMES
-
-
-@dataclass(frozen=True)
-class DenoiserCall:
-    """One call that a pipeline made to its denoiser."""
-
-    module: nn.Module
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    output: Any
+    size: tuple[int, int] | None = None  # width and height in pixels
+    prompt: str = ""
+    negative_prompt: str | None = None
+    guidance_scale: float | None = None
 
 
 class Adapter(ABC):
-    """A pipeline's conventions. Latents are (B, C, F, H, W), as the scheduler scales them; videos are
+    """A pipeline's conventions. Latents are (B, C, F, H, W), as the denoiser scales them; videos are
     (B, 3, T, H, W) in [-1, 1]. The first latent slice holds one frame, and each later one `frames_per_slice`.
+
+    Guidance through `attach` needs only `encode` and `decode`, and overrides of whichever defaults do not fit.
     """
 
     frames_per_slice: int = 1
-    context_frames: int = Scene.context  # how many frames `sample` continues
+    context_frames: int = Scene.context  # how many frames of a clip `sample` continues
     scene: Scene | None = None  # the only world that the model can draw, if it has just one
+    default_frames: int = CLIP_FRAMES
+    default_size: tuple[int, int] | None = None
+    size_multiple: int = 1
+    fps: float = DEFAULT_FPS  # of the clips that the model learned from
+    output_sign: int = 1  # -1 where the pipeline hands the scheduler its denoiser's output negated
 
     def __init__(self, pipe: Any) -> None:
         self.pipe = pipe
@@ -51,30 +54,91 @@ class Adapter(ABC):
     def decode(self, latents: Tensor) -> Tensor:
         """The video of some latents; differentiable."""
 
-    @abstractmethod
+    # Sampling, for the commands.
+
     def noise_shape(self, sampling: Sampling) -> tuple[int, ...]:
         """(C, F, H, W) of one case's starting latent."""
+        raise self._lacks("noise_shape")
 
-    @abstractmethod
     def sample(self, contexts: np.ndarray, noise: Tensor, sampling: Sampling) -> np.ndarray:
-        """Run the pipeline's own `__call__` on uint8 contexts (B, T, H, W, 3); return uint8 clips in that layout."""
+        """Run the pipeline's own `__call__` on uint8 contexts (B, T, H, W, 3), where T may be 0; return uint8 clips."""
+        raise self._lacks("sample")
+
+    @property
+    def reads_text(self) -> bool:
+        return getattr(self.pipe, "text_encoder", None) is not None
+
+    def sampling(self, **asked: Any) -> Sampling:
+        """A checked `Sampling`, with this model's own frame count and size where `asked` has None or nothing."""
+        defaults = {"frames": self.default_frames, "size": self.scene.look.size if self.scene else self.default_size}
+        chosen = Sampling(**defaults | {name: value for name, value in asked.items() if value is not None})
+        self.check_sampling(chosen)
+        return chosen
+
+    def check_sampling(self, sampling: Sampling) -> None:
+        """Refuse what the pipeline would round, ignore or fail on."""
+        self.slices_in(sampling.frames)
+        if not self.reads_text and (sampling.prompt or sampling.negative_prompt or sampling.guidance_scale is not None):
+            raise InputError("this model has no text encoder; drop the prompt and the guidance scale")
+        if self.scene and sampling.size and tuple(sampling.size) != self.scene.look.size:
+            raise InputError("this model draws only {}x{} clips; drop the size".format(*self.scene.look.size))
+        if sampling.size and any(side % self.size_multiple or side < 1 for side in sampling.size):
+            width, height = sampling.size
+            raise InputError(
+                f"this model's width and height are multiples of {self.size_multiple}, not {width}x{height}"
+            )
+
+    # The denoiser's calls, for the hook.
 
     def denoisers(self) -> list[nn.Module]:
         """The networks whose calls make up a prediction."""
-        return [self.pipe.transformer]
+        parts = (getattr(self.pipe, name, None) for name in ("transformer", "transformer_2", "unet"))
+        return [part for part in parts if part is not None]
 
-    def unpack(self, sample: Tensor) -> Tensor:
-        """Latents from the layout that `scheduler.step` takes."""
-        return sample
+    def unpack(self, tensor: Tensor, call: DenoiserCall) -> Tensor:
+        """(B, C, F, H, W) from the layout of the denoiser's input and output."""
+        return tensor
 
     def pack(self, latents: Tensor) -> Tensor:
         """The inverse of `unpack`."""
         return latents
 
-    def predictor(self, calls: Sequence[DenoiserCall], sample: Tensor, output: Tensor) -> Callable[[Tensor], Tensor]:
-        """A function that gives the `output` that this step's `calls` would have led to from another `sample`."""
-        (call,) = calls
-        return lambda edited: call.module(*call.args, **(call.kwargs | {"hidden_states": edited}))
+    def from_scheduler(self, tensor: Tensor, call: DenoiserCall) -> Tensor:
+        """(B, C, F, H, W) from the layout that `scheduler.step` takes."""
+        return self.unpack(tensor, call)
+
+    def to_scheduler(self, latents: Tensor) -> Tensor:
+        """The inverse of `from_scheduler`."""
+        return self.pack(latents)
+
+    def clean_slices(self, call: DenoiserCall, slices: int) -> int:
+        """How many leading slices the denoiser was shown without noise. By default, those with a lower timestep."""
+        timesteps = call.timestep
+        return int((timesteps[0] < timesteps.max()).sum()) * slices // timesteps.shape[1] if timesteps.ndim == 2 else 0
+
+    def check_call(self, call: DenoiserCall) -> None:  # noqa: B027 (most pipelines have nothing to refuse)
+        """Refuse a setting of this run, seen in its first denoiser call, that guidance cannot follow."""
+
+    # Training; see `prediction_errors`.
+
+    @property
+    def given_slices(self) -> int:
+        """How many leading slices the denoiser is shown without noise in training, and is not graded on."""
+        return self.slices_in(self.context_frames)
+
+    def condition(self, video: Tensor, prompts: Sequence[str]) -> dict[str, Tensor]:
+        """All else that the denoiser needs for these clips, each tensor batch first, so that it can be cached."""
+        return {}
+
+    def predict(self, latents: Tensor, timesteps: Tensor, condition: Mapping[str, Tensor]) -> Tensor:
+        """The denoiser's output (B, C, F, H, W) at timesteps (B,), with no classifier-free guidance."""
+        return self.denoisers()[0](hidden_states=latents, timestep=self.slice_timesteps(timesteps, latents))
+
+    def slice_timesteps(self, timesteps: Tensor, latents: Tensor) -> Tensor:
+        """(B, F): each case's timestep, and 0 on the given slices."""
+        return timesteps[:, None] * (torch.arange(latents.shape[2], device=timesteps.device) >= self.given_slices)
+
+    # Frames and places in the latent.
 
     def to_grid(self, fractions: Tensor, latents: Tensor) -> Tensor:
         """Latent-grid x, y of places given as fractions (..., 2) of the picture's width and height."""
@@ -98,9 +162,16 @@ class Adapter(ABC):
             )
         return slices
 
+    def whole_frames(self, frames: int) -> int:
+        """The fewest frames, from `frames` up, that end on a slice."""
+        return self.frames_in(self.slice_of(frames - 1) + 1)
+
     def support(self, frame: int) -> tuple[slice, slice]:
         """The fewest frames, and their slices, that must pass through the autoencoder to reach `frame`'s slice."""
         if self.frames_per_slice == 1:
             return slice(frame, frame + 1), slice(frame, frame + 1)
         slices = self.slice_of(frame) + 1
         return slice(0, self.frames_in(slices)), slice(0, slices)
+
+    def _lacks(self, method: str) -> InputError:
+        return InputError(f"{type(self).__name__} cannot run its pipeline; give it `{method}`, or use `attach`")

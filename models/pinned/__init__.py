@@ -1,0 +1,1 @@
+"""The published experiments' set-up: a Wan transformer that continues pinned context latents."""

@@ -1,0 +1,1 @@
+"""Adapters for diffusers' own video pipelines."""
