@@ -4,6 +4,8 @@ import argparse
 import math
 from collections.abc import Callable
 
+_HUGE = 1e9  # rates and sizes get squared
+
 
 def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
     """The type of a whole number within these bounds."""
@@ -22,11 +24,11 @@ natural_int, positive_int = whole(0), whole(1)
 
 def positive_float(text: str) -> float:
     try:
-        if 0 < float(text) < math.inf:
+        if 0 < float(text) < _HUGE:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"expected a number above 0, not '{text}'")
+    raise argparse.ArgumentTypeError(f"expected a number above 0 and under {_HUGE:g}, not '{text}'")
 
 
 def crop(text: str) -> tuple[int, ...]:

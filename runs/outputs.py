@@ -22,7 +22,10 @@ def claim(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"the folder {path.parent} cannot be made ({error.strerror}); choose another") from None
     if not os.access(target.parent, os.W_OK):
         raise InputError(f"{target.parent} may not be written to; choose another folder")
     lock = target.with_name(f".{target.name[-60:]}.lock")

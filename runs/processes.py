@@ -9,6 +9,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
@@ -47,7 +49,8 @@ class _Worker:
         if self._pool is None:  # unlike the standard library's workers, loky's do not run the user's script again
             self._pool = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=self._env)
         try:
-            future = self._pool.submit(_run, None if job is self._job else job, item)
+            with _ctrl_c_held():
+                future = self._pool.submit(_run, None if job is self._job else job, item)
         except BrokenExecutor:  # it died while idle
             self.stop()
             return self.submit(job, item)
@@ -94,6 +97,20 @@ class Processes:
     def close(self) -> None:
         for worker in self._all:
             worker.stop()
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A process that starts meanwhile inherits the hold, and so prints no traceback while it loads."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int) -> None:
