@@ -1,6 +1,7 @@
 """The command line: picks a command's module and hands it the arguments."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -46,8 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _build_parser(argv[:1]).parse_args(argv)
         return args.run(args) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (InputError, OSError) as error:
         print(f"physcorr: error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("physcorr: error: out of memory; use fewer workers, a smaller batch or a smaller clip", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("physcorr: interrupted", file=sys.stderr)

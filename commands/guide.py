@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     cases = [clip_case(path, args.seed, adapter, args.scene) for path in args.clips]
     seeds = range(0) if cases else range(args.seed, args.seed + (args.cases or 1))
     noise = args.noise and read_noise(args.noise, adapter.noise_shape(sampling))
-    setup = Setup(adapter, method, sampling, about, noise)
+    setup = Setup(adapter, method, sampling, about, noise, args.overwrite)
     out = _output_folder(args, [case.name for case in cases] + [f"seed-{seed}" for seed in seeds])
 
     # The direct methods amplify rounding, which varies with the batch, and gain no speed from one.

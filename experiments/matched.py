@@ -1,6 +1,7 @@
 """Matched runs: a control and a guided clip from the same noise, saved, and scored from the saved files."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +17,7 @@ from ..guidance import Method
 from ..models import Adapter, Sampling, Step
 from ..report.audit import plot_audit
 from ..report.comparison import Panel, side_by_side
-from ..runs import atomic_folder, write_json
+from ..runs import atomic_folder, claim, refuse_existing, write_json
 from ..sim import Simulation
 from ..video import write_video
 from .cases import Case
@@ -35,6 +36,7 @@ class Setup:
     sampling: Sampling
     about: dict[str, Any]
     noise: Tensor | None = None
+    overwrite: bool = False
 
 
 def save_and_track(generation: Generation, case: Case, path: Path) -> Simulation:
@@ -47,15 +49,19 @@ def run_matched(
     setup: Setup, cases: Sequence[Case], out: Path, on_step: Callable[[Step], None] | None = None
 ) -> list[dict[str, Any]]:
     """Run one batch. Each case gets a folder in `out`, which appears whole; returns what each run.json holds."""
-    # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.
-    guided, controls = (
-        generate(setup.adapter, cases, method, setup.sampling, setup.noise, on_step)
-        for method in (setup.method, CONTROL)
-    )
-    records = []
-    for case, control, steered in zip(cases, controls, guided, strict=True):
-        with atomic_folder(out / case.name) as folder:
-            records.append(_write_case(setup, case, {"control": control, "guided": steered}, folder))
+    with ExitStack() as claims:
+        for case in cases:
+            claims.enter_context(claim(out / case.name))
+            refuse_existing([out / case.name], setup.overwrite)
+        # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.
+        guided, controls = (
+            generate(setup.adapter, cases, method, setup.sampling, setup.noise, on_step)
+            for method in (setup.method, CONTROL)
+        )
+        records = []
+        for case, control, steered in zip(cases, controls, guided, strict=True):
+            with atomic_folder(out / case.name) as folder:
+                records.append(_write_case(setup, case, {"control": control, "guided": steered}, folder))
     return records
 
 

@@ -59,7 +59,7 @@ class BilliardsPipeline(DiffusionPipeline):
         latents: Tensor | None = None,
         output_type: str = "np",
     ) -> BilliardsOutput:
-        """Continue `context`, uint8 RGB frames (T, H, W, 3) or a batch of such clips; `latents` is the starting noise."""
+        """Continue `context`, uint8 RGB frames (T, H, W, 3) or a batch of clips. `latents` is the starting noise."""
         device = self.transformer.device
         known = None if context is None else self.vae.encode(to_video(context).to(device))
         if latents is None:
