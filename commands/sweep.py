@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         default=[],
         metavar="KEY=A,B",
-        help="values for method, steps, lora, seed or any guidance setting, in place of the file's",
+        help="values for method, steps, lora, seed, a guidance setting or any other key, in place of the file's",
     )
     add("--cases", type=options.positive_int, metavar="N", help="this many simulated cases (16)")
     add("--clips", nargs="+", metavar="PATH", help="continue these clips, or folders of them, instead")

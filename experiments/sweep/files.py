@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from .grid import DEFAULT, GRID_KEYS, as_list, check_keys
+from .grid import GRID_KEYS
 from .spec import Sweep
+from .values import DEFAULT, as_list, check_keys
 
 SWEEP_FORMAT = 1
 _PUBLISHED = Path(__file__).with_name("published")
-_OPTIONS = ("cases", "first_case", "clips", "seed", "model", "scene")
+_OPTIONS = ("cases", "first_case", "clips", "seed", "scene", "model", "vae", "device", "dtype", "offload")
 _KEYS = (*_OPTIONS, "grid", "variants")
 
 
@@ -44,7 +45,7 @@ def read_sweep(
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
-    """`cap=25,50` and the like, as keys and values. Words need no quotes; a list of lists is written as in TOML."""
+    """`cap=25,50` and the like, as keys and values. Words need no quotes; lists and prompts go in brackets."""
     changes: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -54,10 +55,12 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
         if key in changes:
             raise InputError(f"--set names {key} twice; give all its values at once, as {key}=A,B")
         parts = [part.strip() for part in text.split(",")]
-        if key in ("lora", "clips", "model", "scene"):
+        if key.endswith("prompt"):  # a prompt's commas are its own
+            values = as_list(key, _value(text)) if text.startswith("[") else [text]
+        elif key in ("lora", "clips", "model", "vae", "scene"):
             values = parts
         else:
-            values = _value(f"[{text}]") if "[" in text else list(map(_value, parts))
+            values = as_list(key, _value(f"[{text}]")) if "[" in text else list(map(_value, parts))
         changes[key] = values[0] if len(values) == 1 else values
     return changes
 
@@ -122,11 +125,11 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
         if not isinstance(value, str) or value in ("", DEFAULT, "none", "billiards"):
             return value
         path = folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib's raises on an unknown user)
-        return value if key == "model" and not path.exists() else str(path)  # or else it is a hub's name
+        return value if key in ("model", "vae") and not path.exists() else str(path)  # or else it is a hub's name
 
     for key in table.keys() & {"clips", "lora"}:
         table[key] = [anchored(key, value) for value in as_list(key, table[key])]
-    for key in table.keys() & {"model", "scene"}:
+    for key in table.keys() & {"model", "vae", "scene"}:
         table[key] = anchored(key, table[key])
 
 

@@ -1,39 +1,42 @@
 """A grid's tables to the settings that they stand for, each checked."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from itertools import product
-from numbers import Integral
 from typing import Any
 
 from ...errors import InputError
 from ...guidance.methods import METHODS, SETTING_NAMES, Method, methods_using, settings_of
+from .values import DEFAULT, SHARED, as_list, true_or_false, value_text
 
-GRID_KEYS = ("method", "steps", "lora", "idle", *SETTING_NAMES)
-MOST_RUNS = 200_000
-DEFAULT = "default"  # TOML has no null: this word leaves a setting unset
-_STEPS, _MOST_STEPS = 50, 10_000
+GRID_KEYS = ("method", *SHARED, "idle", *SETTING_NAMES)
+_USUAL = {"steps": 50, "lora": None}
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One point of the grid. Its control has the same `steps` and `lora`."""
+    """One point of the grid. Its control has all that is `shared`: the steps, the LoRA, the prompt and so on."""
 
     method: Method
-    steps: int
-    lora: str | None
+    shared: dict[str, Any]
     given: dict[str, Any] = field(default_factory=dict, compare=False)
     label: str = field(default="", compare=False)
 
+    @property
+    def steps(self) -> int:
+        return self.shared["steps"]
+
+    @property
+    def lora(self) -> str | None:
+        return self.shared["lora"]
+
     def values(self) -> dict[str, Any]:
-        """Everything that it sets, defaults included."""
-        return {"method": self.method.name, "steps": self.steps, "lora": self.lora} | self.method.to_dict()
+        """Everything that it sets, its method's defaults included."""
+        return {"method": self.method.name} | self.shared | self.method.to_dict()
 
     def control(self) -> "Setting":
-        return Setting(Method.choose("none"), self.steps, self.lora)
+        return Setting(Method.choose("none"), self.shared)
 
 
 def expand(tables: Sequence[Mapping[str, Any]]) -> list[Setting]:
@@ -54,53 +57,12 @@ def count_settings(table: Mapping[str, Any]) -> int:
 
 
 def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The keys that take more than one value within a method; and `method`, `steps` or `lora` if those vary."""
+    """The keys that take more than one value within a method; and `method` and the shared keys that vary."""
     seen: dict[tuple[str, str], set[str]] = {}
     for values in settings:
-        for key, value in values.items():
+        for key, value in (values | {key: values.get(key) for key in SHARED}).items():
             seen.setdefault((key, values["method"] if key in SETTING_NAMES else ""), set()).add(repr(value))
     return list(dict.fromkeys(key for (key, _), values in seen.items() if len(values) > 1))
-
-
-def value_text(value: Any) -> str:
-    """A setting's value as it would be typed."""
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(value_text, value)) + "]"
-    return DEFAULT if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def check_runs(settings: int, cases: int, seeds: int) -> None:
-    if (runs := settings * cases * seeds) > MOST_RUNS:
-        raise InputError(
-            f"{settings} settings x {cases} cases x {seeds} seeds are {runs} runs, "
-            f"over the limit of {MOST_RUNS}; split the sweep"
-        )
-
-
-def check_keys(table: Any, known: Sequence[str], where: str) -> None:
-    """Refuse a key that is not `known`, with the nearest that is."""
-    if not isinstance(table, Mapping):
-        raise InputError(f"{where} must be a table of keys and values, not {table!r}")
-    for key in table:
-        if key not in known:
-            nearest = get_close_matches(str(key).lower(), known, n=1, cutoff=0)[0]
-            raise InputError(f"{where} has no key '{key}'; did you mean '{nearest}'?")
-
-
-def whole_number(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
-
-
-def as_list(name: str, values: Any) -> list[Any]:
-    """One value, or a list, range or array of them, as a list."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    if not isinstance(values, list | tuple | range):
-        return [values]
-    if not 0 < len(values) <= MOST_RUNS:
-        raise InputError(f"{name} has {len(values)} values; give 1 to {MOST_RUNS}")
-    return [value.tolist() if hasattr(value, "tolist") else value for value in values]
 
 
 def _settings(table: Mapping[str, Any]) -> Iterator[Setting]:
@@ -131,18 +93,14 @@ def _axis(key: str, values: Any) -> list[Any]:
 
 
 def _setting(name: str, given: dict[str, Any]) -> Setting:
-    idle, lora = given.pop("idle", False), given.get("lora")
-    if not isinstance(idle, bool):
-        raise InputError(f"idle must be true or false, not {idle!r}")
-    if not isinstance(lora, str | os.PathLike | None):
-        raise InputError(f"lora must be a path, or 'none', not {lora!r}")
-    steps = whole_number("steps", given.get("steps", _STEPS), 1, _MOST_STEPS)
+    idle = true_or_false("idle", given.pop("idle", False))
+    shared = _USUAL | {key: check(key, given[key]) for key, check in SHARED.items() if key in given}
     method = Method.choose(name, {key: value for key, value in given.items() if key in SETTING_NAMES}, idle)
     try:
-        method.settings.check(steps)
+        method.settings.check(shared["steps"])
     except InputError as error:
         raise InputError(f"{error}{', or declare idle = true' * ('no step reaches' in str(error))}") from None
-    return Setting(method, steps, None if lora is None else os.fspath(lora), given)
+    return Setting(method, shared, given)
 
 
 def _label(setting: Setting, constant: set[str]) -> str:

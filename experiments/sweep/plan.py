@@ -1,7 +1,7 @@
 """A sweep as cells to run, each filed under a hash of all that can change its result."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -12,8 +12,9 @@ from ...errors import InputError
 from ...eval import SCORER_VERSION
 from ...runs.store import hash_files, hash_value
 from ...video import find_clips
-from .grid import Setting, check_runs
-from .spec import Sweep
+from .grid import Setting
+from .spec import PathLike, Sweep
+from .values import check_runs
 
 FOLDER_FORMAT = 1
 _BUILT_IN = Path(__file__).parents[2] / "models/builtin/weights"  # importing `models` would import torch
@@ -29,6 +30,18 @@ class Pinned:
     def verify(self, memo: dict[str, str]) -> None:
         if hash_files(self.path, memo) != self.sha256:
             raise InputError(f"{self.path} has changed since the sweep began; run the sweep again")
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """The arguments of `load_model`."""
+
+    weights: Pinned
+    vae: Pinned | None
+    device: str | None
+    dtype: str | None
+    offload: bool
+    lora: Pinned | None = None
 
 
 @dataclass(frozen=True)
@@ -53,8 +66,7 @@ class Cell:
     case: CaseSource
     seed: int
     setting: Setting
-    model: Pinned
-    lora: Pinned | None
+    model: ModelSource
 
 
 @dataclass(frozen=True)
@@ -74,15 +86,17 @@ def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
     """Find and hash every input. `memo` is `hash_files`'s."""
     cases, code = _cases(sweep, memo), versions()
     check_runs(len(sweep.settings), len(cases), len(sweep.seeds))
-    model = _pin(_model_folder(sweep.model), memo)
+    weights = _pin(_downloaded(sweep.model) if sweep.model else _BUILT_IN, memo)
+    vae = _pin(_downloaded(sweep.vae), memo) if sweep.vae else None
+    model = ModelSource(weights, vae, sweep.device, sweep.dtype, sweep.offload)
     loras = {each.lora: _pin(Path(each.lora), memo) for each in sweep.settings if each.lora}
     cells: dict[str, Cell] = {}
 
     def key_of(case: CaseSource, seed: int, setting: Setting) -> str:
         lora = loras.get(setting.lora or "")
-        inputs = [getattr(each, "sha256", each) for each in (model, lora, case.clip, case.scene)]
+        inputs = [getattr(each, "sha256", each) for each in (weights, vae, model.dtype, lora, case.clip, case.scene)]
         key = hash_value([FOLDER_FORMAT, code, inputs, case.seed, seed, setting.values() | {"lora": None}])[:24]
-        return cells.setdefault(key, Cell(key, case, seed, setting, model, lora)).key
+        return cells.setdefault(key, Cell(key, case, seed, setting, replace(model, lora=lora))).key
 
     pairs = [
         {"case": case.name, "seed": seed, "setting": index, "noise_seed": case.noise_seed(seed)}
@@ -93,7 +107,8 @@ def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
         "format": FOLDER_FORMAT,
         "name": sweep.name,
         "versions": code,
-        "model": {"name": str(sweep.model or "built-in"), "sha256": model.sha256},
+        "model": {"name": str(sweep.model or "built-in"), "sha256": weights.sha256},
+        "loading": {"vae_sha256": vae and vae.sha256, "dtype": model.dtype},
         "loras": {name: lora.sha256 for name, lora in loras.items()},
         "cases": {case.name: case.clip and case.clip.sha256 for case in cases},
         "settings": [{"label": each.label, "values": each.values()} for each in sweep.settings],
@@ -127,9 +142,9 @@ def _clips_in(path: Path) -> list[Path]:
     return clips
 
 
-def _model_folder(model: Any) -> Path:
-    if model is None or Path(model).exists():
-        return Path(model or _BUILT_IN)
+def _downloaded(model: PathLike) -> Path:
+    if Path(model).exists():
+        return Path(model)
     from diffusers import DiffusionPipeline
 
     try:

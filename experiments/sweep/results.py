@@ -11,8 +11,9 @@ from ...errors import InputError
 from ...report.tables import Row
 from ...runs.store import Store
 from .analysis import RANKED, Comparison, Measures, Pair, Verdict, describe_difference, judge, split_cases
-from .grid import swept_keys, value_text
+from .grid import swept_keys
 from .plan import FOLDER_FORMAT
+from .values import SHARED, value_text
 
 PLAN, CELLS, TABLE, PAGE = "sweep.json", "cells", "results.csv", "index.html"
 _PAIRED = (RANKED, "rollout_1", "rollout_5", "scorable", "speed_ratio")
@@ -49,7 +50,7 @@ class SweepResults:
 
     @cached_property
     def controls(self) -> list[Comparison]:
-        """Each kind of control (by step count and LoRA), paired with the first kind."""
+        """Each kind of control (by step count, LoRA, prompt and so on), paired with the first kind."""
         kinds: dict[str, dict[tuple, Measures | None]] = {}
         for pair in self.plan["pairs"]:
             kind = kinds.setdefault(self.control_label(pair["setting"]), {})
@@ -62,8 +63,8 @@ class SweepResults:
 
     def control_label(self, setting: int) -> str:
         values = self.plan["settings"][setting]["values"]
-        parts = [f"{key}={value_text(values[key] or 'none')}" for key in ("steps", "lora") if key in self.swept]
-        return " ".join(["control", *parts])
+        keys = [key for key in self.swept if key in SHARED and values.get(key) is not None]
+        return " ".join(["control", *(f"{key}={value_text(values[key])}" for key in keys)])
 
     def table(self) -> list[Row]:
         """A row for each control and each setting, over all cases. `change` is in the ranking error."""

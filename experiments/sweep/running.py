@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -80,20 +81,19 @@ def _replace_plan(out: Path, record: dict[str, Any], stale: bool) -> None:
 def _executor(cells: Sequence[Cell], workers: int | None, scheduler: str | None) -> Executor:
     if not cells:
         return Executor(1)
-    large = bytes_under(cells[0].model.path) > _SMALL_MODEL_BYTES
+    large = bytes_under(cells[0].model.weights.path) > _SMALL_MODEL_BYTES
     gpus = visible_gpus()
     return Executor(workers or (1 if large and not (gpus or scheduler) else None), scheduler, gpus, at_most=len(cells))
 
 
 def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: dict[str, str]) -> None:
-    """Try every LoRA and every clip before the first sample. Each worker gets a share, and so loads its model now."""
-    loras = list({cell.lora: cell for cell in cells}.values())
-    clips = list({cell.case.clip: cell for cell in cells if cell.lora == cells[0].lora}.values())
-    shares = [clips[start :: executor.workers] or clips[:1] for start in range(executor.workers)]
+    """Try every kind of control, and every clip, before the first sample. Each worker gets a share, and loads now."""
+    kinds = {tuple(cell.setting.shared.items()): cell for cell in cells}.values()
+    by_lora = [list(group) for _, group in groupby(kinds, lambda cell: cell.model)]
+    clips = list({cell.case.clip: cell for cell in cells if cell.model == cells[0].model}.values())
+    shares = [clips[start :: executor.workers] + by_lora[0] for start in range(executor.workers)]
     paces = []
-    for outcome in executor.run(
-        partial(_rehearse, versions(), memo), [*([at] for at in loras[1:]), *shares], unit=None
-    ):
+    for outcome in executor.run(partial(_rehearse, versions(), memo), [*by_lora[1:], *shares], unit=None):
         if outcome.error is not None:
             raise InputError(outcome.error)
         paces.append(outcome.value)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
-from .grid import GRID_KEYS, MOST_RUNS, Setting, as_list, check_keys, check_runs, count_settings, expand, whole_number
+from .grid import GRID_KEYS, Setting, count_settings, expand
+from .values import MOST_RUNS, as_list, check_keys, check_runs, text_or_path, true_or_false, whole_number
 
 _CASES, _MOST_SEED = 16, (1 << 31) - 1
 
@@ -17,8 +18,8 @@ PathLike = str | os.PathLike
 class Sweep:
     """Every setting of a grid, on every case, under every seed. It is checked whole when it is made.
 
-    `grid` maps `method`, `steps`, `lora`, `idle` or any guidance setting to a value or a list of values. Each of
-    `variants` is such a table too, laid over `grid`; the sweep is then all of their settings together.
+    `grid` maps `method`, `steps`, `lora`, `prompt` and the like, or any guidance setting, to a value or a list of
+    values. Each of `variants` is such a table too, laid over `grid`; the sweep is then all of their settings together.
     """
 
     grid: Mapping[str, Any] = field(default_factory=dict)
@@ -27,8 +28,12 @@ class Sweep:
     first_case: int = 0  # the seed of the first simulated case
     clips: Sequence[PathLike] | PathLike = ()  # clips, or folders of them, to continue in place of simulated cases
     seed: Sequence[int] | int = 0  # each gives every case another noise
-    model: PathLike | None = None
     scene: PathLike | None = None  # to guide and score under, in place of each case's own
+    model: PathLike | None = None  # this and the next four are `load_model`'s
+    vae: PathLike | None = None
+    device: str | None = None
+    dtype: str | None = None
+    offload: bool = False
     name: str = "sweep"
     settings: list[Setting] = field(init=False, repr=False, compare=False)
 
@@ -38,9 +43,12 @@ class Sweep:
             raise InputError("variants must be a list of tables; in TOML, start each with [[variants]]")
         for variant in self.variants:
             check_keys(variant, GRID_KEYS, "a variant")
-        for name, value in (("model", self.model), ("scene", self.scene), *(("clips", at) for at in self.clip_paths)):
-            if not isinstance(value, PathLike | None) or value == "":
-                raise InputError(f"{name} must be a path, not {value!r}")
+        for name in ("scene", "model", "vae", "device", "dtype"):
+            if getattr(self, name) is not None:
+                text_or_path(name, getattr(self, name))
+        for path in self.clip_paths:
+            text_or_path("clips", path)
+        true_or_false("offload", self.offload)
         if self.clips and (self.cases is not None or self.first_case):
             raise InputError("cases and first_case count simulated cases; drop them, or the clips")
         whole_number("first_case", self.first_case, 0, _MOST_SEED)

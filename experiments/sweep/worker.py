@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import torch
 
@@ -16,35 +15,35 @@ from ..cases import Case, clip_case, simulated_case
 from ..generation import CONTROL, generate
 from ..matched import save_and_track
 from .estimate import Pace
-from .plan import Cell, Pinned, versions
+from .plan import Cell, ModelSource, Pinned, versions
 
-_PROBE_STEPS = (1, 1, 5)  # the first only warms up
+_PROBE_STEPS = (2, 2, 6)  # the first only warms up
 
-_loaded: dict[tuple[Pinned, Pinned | None], Adapter] = {}  # the one model that this process holds
+_loaded: dict[ModelSource, Adapter] = {}  # the one model that this process holds
 
 
 def rehearse(cells: Sequence[Cell], code: dict[str, str], memo: dict[str, str]) -> Pace:
     """Load these cells' model, check that it can continue their cases, and time a few of its steps."""
     if versions() != code:
         raise InputError(f"a worker has {versions()}, and the sweep {code}; give both the same environment")
-    adapter, seconds = _adapter(cells[0], memo), []
+    adapter, seconds = _adapter(cells[0].model, memo), []
     with _one_thread():
         for cell in cells:
-            case = _case(cell, adapter, memo)
+            case, sampling = _inputs(cell, adapter, memo)
         for steps in _PROBE_STEPS:
             started = time.perf_counter()
-            generate(adapter, [case], CONTROL, Sampling(steps=steps))
+            generate(adapter, [case], CONTROL, replace(sampling, steps=steps))
             seconds.append(time.perf_counter() - started)
     step = max(seconds[2] - seconds[1], 0.1 * seconds[2]) / (_PROBE_STEPS[2] - _PROBE_STEPS[1])
-    return Pace(step, max(seconds[1] - step, 0))
+    return Pace(step, max(seconds[1] - _PROBE_STEPS[1] * step, 0))
 
 
 def run_cell(cell: Cell, store: Store, memo: dict[str, str]) -> None:
     """Generate the cell's clip, save it, and score the saved file."""
-    adapter = _adapter(cell, memo)
+    adapter = _adapter(cell.model, memo)
     with _one_thread():
-        case = _case(cell, adapter, memo)
-        (generation,) = generate(adapter, [case], cell.setting.method, Sampling(steps=cell.setting.steps))
+        case, sampling = _inputs(cell, adapter, memo)
+        (generation,) = generate(adapter, [case], cell.setting.method, sampling)
     with store.writing(cell.key) as (folder, record):
         sim, trace = save_and_track(generation, case, folder / "clip.mp4"), generation.trace
         record |= {
@@ -67,19 +66,22 @@ def release_model() -> None:
     _loaded.clear()
 
 
-def _adapter(cell: Cell, memo: dict[str, str]) -> Adapter:
-    key = cell.model, cell.lora
-    if key not in _loaded:
+def _adapter(model: ModelSource, memo: dict[str, str]) -> Adapter:
+    if model not in _loaded:
         release_model()
-        options: dict[str, Any] = {"lora": cell.lora.path} if cell.lora else {}
-        adapter = load_model(str(cell.model.path), **options)
-        for pinned in filter(None, key):
+        lora, vae = (pinned.path if pinned else None for pinned in (model.lora, model.vae))
+        adapter = load_model(model.weights.path, lora, model.device, model.dtype, vae=vae, offload=model.offload)
+        for pinned in filter(None, (model.weights, model.lora, model.vae)):
             pinned.verify(memo)
-        _loaded[key] = adapter
-    return _loaded[key]
+        _loaded[model] = adapter
+    return _loaded[model]
 
 
-def _case(cell: Cell, adapter: Adapter, memo: dict[str, str]) -> Case:
+def _inputs(cell: Cell, adapter: Adapter, memo: dict[str, str]) -> tuple[Case, Sampling]:
+    asked = {key: value for key, value in cell.setting.shared.items() if key not in ("lora", "resolution")}
+    if resolution := cell.setting.shared.get("resolution"):
+        asked["size"] = tuple(map(int, resolution.split("x")))
+    sampling = adapter.sampling(**asked)
     source = cell.case
     for pinned in (source.clip, source.scene):
         if isinstance(pinned, Pinned):
@@ -88,8 +90,8 @@ def _case(cell: Cell, adapter: Adapter, memo: dict[str, str]) -> Case:
     if source.clip:
         case = clip_case(source.clip.path, source.seed, adapter, scene)
     else:
-        case = simulated_case(source.seed, adapter, Sampling().frames, scene)
-    return replace(case, seed=source.noise_seed(cell.seed))
+        case = simulated_case(source.seed, adapter, sampling.frames, scene)
+    return replace(case, seed=source.noise_seed(cell.seed)), sampling
 
 
 @contextmanager

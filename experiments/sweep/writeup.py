@@ -12,8 +12,8 @@ from ...report import format_value, write_csv
 from ...report.page import HeatMap, Page, Showing, write_page
 from ...report.plots import intervals_by_setting
 from .analysis import RANKED, Comparison, split_cases
-from .grid import value_text
 from .results import CELLS, PAGE, TABLE, SweepResults, read_results
+from .values import SHARED, value_text
 
 _PANELS = {"rollout_1": "rollout-1 error", "valid": "scorable share", "speed_ratio": "speed ratio", RANKED: RANKED}
 _MOST_SERIES = 7
@@ -43,6 +43,7 @@ def write_report(folder: str | os.PathLike) -> Path:
         heat_map=_heat_map(results, done) if done else None,
         notes=[
             TABLE_NOTE,
+            "In every run: " + ", ".join(f"{key}={value_text(value)}" for key, value in _constants(results)) + ".",
             f"Model: {plan['model']['name']}, SHA-256 {plan['model']['sha256']}.",
             f"Made by {software}.",
         ],
@@ -50,6 +51,11 @@ def write_report(folder: str | os.PathLike) -> Path:
     write_csv(results.folder / TABLE, rows)
     write_page(results.folder / PAGE, page)
     return results.folder / PAGE
+
+
+def _constants(results: SweepResults) -> list[tuple[str, Any]]:
+    first, *others = (setting["values"].items() for setting in results.plan["settings"])
+    return [item for item in first if item[1] is not None and all(item in other for other in others)]
 
 
 def _showing(results: SweepResults, pair: dict[str, Any]) -> Showing:
@@ -85,7 +91,8 @@ def _heat_map(results: SweepResults, done: list[dict[str, Any]]) -> HeatMap:
 
 def _plot(results: SweepResults, key: str) -> bytes:
     """A line for each combination of the other swept settings; or, if those are many, their average."""
-    settings = [(at["values"], each) for at, each in zip(results.plan["settings"], results.comparisons, strict=True)]
+    filled = [dict.fromkeys(SHARED) | setting["values"] for setting in results.plan["settings"]]
+    settings = list(zip(filled, results.comparisons, strict=True))
     settings = [(values, each) for values, each in settings if key in values and each.pairs]
     others = [other for other in results.swept if other != key and (key != "method" or other not in SETTING_NAMES)]
 

@@ -66,7 +66,7 @@ def test_a_sweeps_page_stands_alone_sorts_and_plays_its_clips_in_step(tab, clips
     tab.evaluate("document.querySelectorAll('video')[1].currentTime = 1")
     tab.wait_for_function(f"(([a, b]) => a > 0.2 && a < 0.9 && Math.abs(a - b) < 1 / 15)({TIMES})")
     tab.locator("input").fill("0.75")
-    assert tab.evaluate(TIMES) == pytest.approx([1, 1], abs=0.01)
+    assert tab.evaluate(TIMES) == pytest.approx([0.75 * 49 / 15] * 2, abs=0.01)
 
 
 def test_a_score_page_keeps_names_as_text_and_links_the_clips_that_do_not_fit(tab, clips, tmp_path, monkeypatch):

@@ -23,6 +23,10 @@ def test_a_default_spelt_out_is_the_same_setting():
 
 def test_flags_are_read_as_numbers_words_and_lists():
     changes = parse_assignments(["end-strength=.1,0.2", "loss=pixels", "trials=[0.1,0.2],[0.3]", "lora=none,7"])
+    assert parse_assignments(["prompt=red, round", 'negative-prompt=["a", "b, c"]']) == {
+        "prompt": "red, round",
+        "negative_prompt": ["a", "b, c"],
+    }
     assert changes == {
         "end_strength": [0.1, 0.2],
         "loss": "pixels",
