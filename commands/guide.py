@@ -38,12 +38,13 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from ..experiments import Setup, clip_case, run_matched, simulated_case
+    from ..experiments import Setup, run_matched
+    from ..experiments.cases import OpenCase, any_case
     from ..experiments.generation import read_noise, samples_of
     from ..report.matched import describe_run, summarise_runs
 
     adapter, sampling, about = chosen_model(args)
-    cases = [clip_case(path, args.seed, adapter, args.scene) for path in args.clips]
+    cases = [any_case(path, args.seed, adapter, sampling, args.scene) for path in args.clips]
     seeds = range(0) if cases else range(args.seed, args.seed + (args.cases or 1))
     noise = args.noise and read_noise(args.noise, adapter.noise_shape(sampling))
     setup = Setup(adapter, method, sampling, about, noise, args.overwrite)
@@ -51,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
 
     # The direct methods amplify rounding, which varies with the batch, and gain no speed from one.
     size = args.batch or (_BATCH if adapter.scene and not hasattr(method.settings, "cap") else 1)
+    if adapter.context_frames <= 1 or any(isinstance(case, OpenCase) for case in cases):
+        size = 1  # or each case would wait for the others' drafts
     starts = range(0, len(cases) + len(seeds), size)
     records: list[dict[str, Any]] = []
     with tqdm(
@@ -58,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     ) as progress:
         for start in starts:
             part = slice(start, start + size)
-            batch = cases[part] or [simulated_case(seed, adapter, sampling.frames, args.scene) for seed in seeds[part]]
+            batch = cases[part] or [any_case(None, seed, adapter, sampling, args.scene) for seed in seeds[part]]
             records += run_matched(setup, batch, out, lambda _: progress.update())
     print(describe_run(records[0]) if len(records) == 1 else summarise_runs(records))
     print(f"\nfiles: {out / records[0]['case'] if len(records) == 1 else out}")

@@ -3,20 +3,57 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from .options import positive_int
+from ..errors import InputError
+from .options import positive_float, whole
 
 if TYPE_CHECKING:
     from ..models import Adapter, Sampling
 
+_MOST_STEPS, _MOST_FRAMES, _MOST_SIDE = 1000, 1000, 4096
+
+
+def pixel_size(text: str) -> tuple[int, ...]:
+    sides = text.lower().replace(",", "x").split("x")
+    if len(sides) != 2:
+        raise argparse.ArgumentTypeError(f"expected WxH in pixels, such as 832x480, not '{text}'")
+    return tuple(map(whole(1, _MOST_SIDE), sides))
+
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("model")
-    group.add_argument("--model", metavar="ID_OR_DIR", help="a diffusers pipeline (the built-in model)")
-    group.add_argument("--steps", type=positive_int, metavar="K", default=50, help="sampler steps (50)")
+    group = parser.add_argument_group("model", "With --prompt and no CLIP, the model starts from the text alone.")
+    add = group.add_argument
+    add("--model", metavar="ID_OR_DIR", help="a diffusers pipeline, or a Wan transformer alone (the built-in model)")
+    add("--vae", metavar="ID_OR_DIR", help="for a Wan transformer alone: its VAE, or a pipeline that has it")
+    add("--lora", metavar="DIR", help="a LoRA to put on the model")
+    add("--device", help="such as cpu or cuda:1 (a GPU if there is one; the CPU for the built-in model)")
+    add("--dtype", choices=("float32", "bfloat16", "float16"), help="(bfloat16 on a GPU, else float32)")
+    add("--offload", action="store_true", help="keep each network on the CPU until it is needed")
+    add("--steps", type=whole(1, _MOST_STEPS), metavar="K", default=50, help="sampler steps (50)")
+    add("--prompt", metavar="TEXT")
+    add("--negative-prompt", metavar="TEXT")
+    add("--guidance-scale", type=positive_float, metavar="X", help="of classifier-free guidance (the pipeline's own)")
+    add("--resolution", type=pixel_size, metavar="WxH", help="(the first clip's shape, or the model's own size)")
+    add("--frames", type=whole(2, _MOST_FRAMES), metavar="N", help="in all, with the context (the model's own)")
+    add("--context", type=whole(0, _MOST_FRAMES), metavar="N", help="frames to continue (5; 9 for LTX)")
 
 
 def chosen_model(args: argparse.Namespace) -> tuple["Adapter", "Sampling", dict[str, Any]]:
     """The loaded model, what to ask of it, and how a record should name it."""
-    from ..models import Sampling, load_model
+    if args.clips and args.context == 0:
+        raise InputError("--context 0 would use nothing of the clips; drop it, or them")
 
-    return load_model(args.model), Sampling(steps=args.steps), {"model": args.model or "built-in"}
+    from ..experiments.sizing import sampling_for
+    from ..models import load_model
+
+    adapter = load_model(args.model, args.lora, args.device, args.dtype, vae=args.vae, offload=args.offload)
+    if args.context is not None or (args.prompt and not args.clips):
+        adapter.context_frames = args.context or 0
+    asked = ("steps", "frames", "prompt", "negative_prompt", "guidance_scale")
+    sampling = sampling_for(adapter, args.clips, size=args.resolution, **{name: vars(args)[name] for name in asked})
+    about = {"model": args.model or "built-in", "vae": args.vae, "lora": args.lora, "context": adapter.context_frames}
+    about |= {"pipeline": type(adapter.pipe).__name__, "scheduler": type(adapter.pipe.scheduler).__name__}
+    return (
+        adapter,
+        sampling,
+        about | {"device": str(adapter.device), "dtype": str(adapter.dtype).removeprefix("torch.")},
+    )

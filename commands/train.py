@@ -1,9 +1,16 @@
-"""`physcorr train`: make the built-in model from scratch."""
+"""`physcorr train`: make the built-in model, or a Wan transformer of any size, from scratch."""
 
 import argparse
+import os
+import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
-from .options import add_overwrite_argument, natural_int, positive_int
+from ..errors import InputError
+from .options import add_overwrite_argument, natural_int, positive_float, positive_int
+
+_WAN_SETTINGS = ("width", "layers", "heads", "ffn_width", "batch", "frames", "learning_rate")
+_USED_ONLY_BY = {"built-in": ("autoencoder_steps",), "wan": ("vae", *_WAN_SETTINGS)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,17 +21,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path("physcorr-out/model"),
         help="checkpoints and the result; the same command resumes (%(default)s)",
     )
+    parser.add_argument("--architecture", choices=_USED_ONLY_BY, default="built-in", help="(%(default)s)")
     parser.add_argument("--steps", type=positive_int, metavar="N", default=24000, help="of the denoiser (%(default)s)")
     parser.add_argument("--autoencoder-steps", type=positive_int, metavar="N", help="(a quarter of --steps)")
     parser.add_argument("--seed", type=natural_int, metavar="S", default=0)
     parser.add_argument("--bf16", action="store_true", help="mixed precision; faster on GPUs and on CPUs with bf16")
     parser.add_argument("--compile", action="store_true", help="use torch.compile; needs a C++ compiler")
     add_overwrite_argument(parser)
+    wan = parser.add_argument_group("--architecture wan", "The published size is --width 1536 --layers 30.")
+    wan.add_argument("--vae", metavar="ID_OR_DIR", help="a Wan VAE, or a pipeline that has one; it is not trained")
+    wan.add_argument("--width", type=positive_int, metavar="N", help="(256)")
+    wan.add_argument("--layers", type=positive_int, metavar="N", help="(6)")
+    wan.add_argument("--heads", type=positive_int, metavar="N", help="(one for each 128 of the width)")
+    wan.add_argument("--ffn-width", type=positive_int, metavar="N", help="(35/6 of the width)")
+    wan.add_argument("--batch", type=positive_int, metavar="N", help="clips a step, on each process (4)")
+    wan.add_argument("--frames", type=positive_int, metavar="N", help="of each clip (49)")
+    wan.add_argument("--learning-rate", type=positive_float, metavar="X", help="(0.4 / the width)")
 
 
 def run(args: argparse.Namespace) -> None:
+    for architecture, names in _USED_ONLY_BY.items():
+        for name in names:
+            if architecture != args.architecture and vars(args)[name] is not None:
+                raise InputError(f"--{name.replace('_', '-')} needs --architecture {architecture}")
+
+    from ..runs import claim
+
+    # Under `accelerate launch`, the first process holds the folder for all.
+    with claim(args.out) if os.environ.get("RANK", "0") == "0" else nullcontext():
+        folder = _train_wan(args) if args.architecture == "wan" else _train_builtin(args)
+    print(f"model: {folder}\ntry it: physcorr guide --model {shlex.quote(str(folder))}")
+
+
+def _train_builtin(args: argparse.Namespace) -> Path:
     from ..models.builtin.recipe import Recipe, train
 
     recipe = Recipe(args.steps, args.autoencoder_steps or -(-args.steps // 4), args.seed, args.bf16, args.compile)
-    folder = train(recipe, args.out, args.overwrite)
-    print(f"model: {folder}\ntry it: physcorr guide --model {folder}")
+    return train(recipe, args.out, args.overwrite)
+
+
+def _train_wan(args: argparse.Namespace) -> Path:
+    if not args.vae:
+        raise InputError("--architecture wan needs --vae, such as Wan-AI/Wan2.1-T2V-1.3B-Diffusers")
+
+    from ..models.pinned.recipe import WanRecipe, train_wan
+
+    given = {name: value for name in _WAN_SETTINGS if (value := vars(args)[name]) is not None}
+    return train_wan(
+        WanRecipe(args.steps, seed=args.seed, **given), args.vae, args.out, args.bf16, args.compile, args.overwrite
+    )

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..guidance import Context
-from ..models import Adapter
-from ..sim import Scene, billiards, billiards_path, draw, estimate_state
+from ..guidance.context import MOVING_FRAMES
+from ..models import Adapter, Sampling
+from ..sim import Scene, billiards, billiards_path, draw, estimate_state, load_scene
 from ..sim.setting import SceneSource
-from ..video import open_clip
+from ..video import Clip, open_clip
+from .sizing import Size, resized
 
 _BLUR_PIXELS = 9
 _GREATEST_MISMATCH = 50  # colour levels after the blur: above what compression does, below a tenth more radius
@@ -28,30 +30,83 @@ class Case:
     truth: np.ndarray | Path
     source: Path | None = None
 
+    @property
+    def frames(self) -> np.ndarray:
+        """What the model is given."""
+        return self.context.frames
 
-def simulated_case(seed: int, adapter: Adapter, frames: int, scene: SceneSource | None = None) -> Case:
+
+@dataclass(frozen=True, eq=False)
+class OpenCase:
+    """A case with one frame or none, which shows no motion: its state is fitted to the model's own draft."""
+
+    name: str
+    seed: int
+    frames: np.ndarray  # (0 or 1, H, W, 3) uint8
+    scene: Scene | None
+    source: Path | None = None
+
+
+def any_case(
+    path: Path | None, seed: int, adapter: Adapter, sampling: Sampling, scene: SceneSource | None = None
+) -> Case | OpenCase:
+    """The case of a clip or an image; or, with no path, of a simulated clip or of the prompt alone."""
+    known = adapter.context_frames
+    if path and known >= MOVING_FRAMES and len(open_clip(path, max_frames=MOVING_FRAMES)) >= MOVING_FRAMES:
+        return clip_case(path, seed, adapter, scene, sampling.size)
+    if path:
+        clip, chosen = _opened(path, 1, adapter, scene, sampling.size)
+        return OpenCase(path.stem, seed, clip.read(), load_scene(chosen) if chosen else None, path)
+    if known >= MOVING_FRAMES:
+        return simulated_case(seed, adapter, sampling.frames, scene, sampling.size)
+    world = _billiards_at(sampling.size) if known else adapter.scene
+    frames = draw(world, billiards_path(seed, 1)[0]) if world and known else np.empty((0, 0, 0, 3), np.uint8)
+    return OpenCase(f"seed-{seed}", seed, frames, load_scene(scene) if scene else world)
+
+
+def simulated_case(
+    seed: int, adapter: Adapter, frames: int, scene: SceneSource | None = None, size: Size | None = None
+) -> Case:
     """The billiards case with this seed, which is also the seed of its noise."""
-    truth = draw(billiards(), billiards_path(seed, frames)[0])
-    context = Context.track(truth[: adapter.context_frames], scene or billiards())
+    world = _billiards_at(size)
+    truth = draw(world, billiards_path(seed, frames)[0])
+    context = Context.track(truth[: adapter.context_frames], scene or world)
     return Case(f"seed-{seed}", seed, context, context.scene, truth)
 
 
-def clip_case(path: Path, seed: int, adapter: Adapter, scene: SceneSource | None = None) -> Case:
+def clip_case(
+    path: Path, seed: int, adapter: Adapter, scene: SceneSource | None = None, size: Size | None = None
+) -> Case:
     """A case from the first frames of a user's clip. Nothing after them is read; an NPZ gives constants only."""
-    clip = open_clip(path, max_frames=adapter.context_frames)
-    if len(clip) < adapter.context_frames:
-        raise InputError(f"{path} has {len(clip)} frames, but this model continues {adapter.context_frames}")
+    context = Context.track(*_opened(path, adapter.context_frames, adapter, scene, size))
+    estimate_state(context.sim)  # stops here, before any sampling, if the context cannot be tracked
+    return Case(path.stem, seed, context, context.scene, path, source=path)
+
+
+def _opened(
+    path: Path, frames: int, adapter: Adapter, scene: SceneSource | None, size: Size | None
+) -> tuple[Clip, SceneSource | None]:
+    """The first frames at the model's size, and their scene, unless that is to be inferred."""
+    clip = open_clip(path, max_frames=frames)
+    if len(clip) < frames:
+        raise InputError(f"{path} has {len(clip)} frames, but this model continues {frames}; lower --context")
     own = adapter.scene
     if own and clip.size != own.look.size:
         raise _not_made_for(path, own, "it is {}x{}".format(*clip.size))
-    if own and clip.fps and abs(clip.fps - own.fps) > 0.02 * own.fps:
+    if own and frames > 1 and clip.fps and abs(clip.fps - own.fps) > 0.02 * own.fps:
         raise _not_made_for(path, own, f"it runs at {clip.fps:g} frames a second")
     if own and not _shows(Context.track(clip, own)):
         raise _not_made_for(path, own, "its context cannot be tracked as those balls on that ground")
     beside = path.with_suffix(".npz")
-    context = Context.track(clip, scene or (beside if beside.is_file() else own))
-    estimate_state(context.sim)  # stops here, before any sampling, if the context cannot be tracked
-    return Case(path.stem, seed, context, context.scene, path, source=path)
+    return resized(clip, size), scene or (beside if beside.is_file() else own)
+
+
+def _billiards_at(size: Size | None) -> Scene:
+    if size and size[0] != size[1]:
+        raise InputError(
+            "simulated cases are square, not {}x{}; give a square resolution, a clip or a prompt".format(*size)
+        )
+    return billiards().resized(size) if size else billiards()
 
 
 def _shows(context: Context) -> bool:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..guidance import (
+    Context,
     Guide,
     LargestErrorGuidance,
     Method,
@@ -23,7 +24,7 @@ from ..guidance import (
 )
 from ..guidance.settings import BestOfSettings
 from ..models import Adapter, Sampling, Step
-from .cases import Case
+from .cases import Case, OpenCase
 
 CONTROL = Method.choose("none")
 _FROM_CONTEXT: dict[str, Callable[..., Guide]] = {
@@ -40,6 +41,7 @@ class Generation:
     frames: np.ndarray  # (T, H, W, 3) uint8
     trace: Trace
     seconds: float
+    context: Context | None = None  # the one that guidance used
 
 
 def starting_noise(seed: int, shape: tuple[int, ...], draw: int = 0) -> Tensor:
@@ -66,7 +68,7 @@ def samples_of(method: Method) -> int:
 
 def generate(
     adapter: Adapter,
-    cases: Sequence[Case],
+    cases: Sequence[Case | OpenCase],
     method: Method,
     sampling: Sampling,
     noise: Tensor | None = None,
@@ -75,25 +77,35 @@ def generate(
     """Continue the cases in one batch. `noise` (C, F, H, W) replaces that of every case's seed."""
     method.settings.check(sampling.steps)
     started = time.perf_counter()
-    contexts, shape = np.stack([case.context.frames for case in cases]), adapter.noise_shape(sampling)
-    draws = []
-    with attach(adapter, _guide(method, cases), on_step) as trace:
+    contexts, shape = np.stack([case.frames for case in cases]), adapter.noise_shape(sampling)
+    draws, guide = [], _guide(method, cases)
+    with attach(adapter, guide, on_step) as trace:
         for draw in range(samples_of(method)):
             given = noise if draw == 0 else None
             latents = [starting_noise(case.seed, shape, draw) if given is None else given for case in cases]
             draws.append(adapter.sample(contexts, torch.stack(latents), sampling))
     clips = list(draws[0])
     if len(draws) > 1:
-        clips = [best_of((each[index] for each in draws), case.context.scene) for index, case in enumerate(cases)]
+        clips = [
+            best_of((each[index] for each in draws), case.context.scene)
+            for index, case in enumerate(_with_clips(method, cases))
+        ]
         trace.note(f"it chooses among {len(draws)} unguided samples")
     seconds = (time.perf_counter() - started) / len(cases)
-    return [Generation(frames, trace.of_case(index), seconds) for index, frames in enumerate(clips)]
+    used = guide.contexts or [None] * len(cases)
+    return [Generation(frames, trace.of_case(index), seconds, used[index]) for index, frames in enumerate(clips)]
 
 
-def _guide(method: Method, cases: Sequence[Case]) -> Guide:
+def _guide(method: Method, cases: Sequence[Case | OpenCase]) -> Guide:
     settings = vars(method.settings)
     if method.name in _FROM_CONTEXT:
-        return _FROM_CONTEXT[method.name]([case.context for case in cases], **settings)
-    if method.name == "oracle":
-        return OracleGuidance([case.truth for case in cases], **settings)
-    return Guide()
+        given = [case.context if isinstance(case, Case) else case.frames for case in cases]
+        return _FROM_CONTEXT[method.name](given, cases[0].scene, **settings)
+    whole = [] if method == CONTROL else _with_clips(method, cases)
+    return OracleGuidance([case.truth for case in whole], **settings) if method.name == "oracle" else Guide()
+
+
+def _with_clips(method: Method, cases: Sequence[Case | OpenCase]) -> list[Case]:
+    if any(isinstance(case, OpenCase) for case in cases):
+        raise InputError(f"the method {method.name} needs a clip to continue, not a prompt or one image")
+    return [case for case in cases if isinstance(case, Case)]

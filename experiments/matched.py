@@ -13,18 +13,20 @@ from torch import Tensor
 from .. import __version__
 from ..errors import InputError
 from ..eval import SCORER_VERSION, score
-from ..guidance import Method
+from ..guidance import Context, Method
+from ..guidance.context import DraftNotReady
 from ..models import Adapter, Sampling, Step
 from ..report.audit import plot_audit
 from ..report.comparison import Panel, side_by_side
 from ..runs import atomic_folder, claim, refuse_existing, write_json
-from ..sim import Simulation
+from ..sim import Scene, Simulation
 from ..video import write_video
-from .cases import Case
+from .cases import Case, OpenCase
 from .generation import CONTROL, Generation, generate, starting_noise
 
 RUN_FORMAT = 1
 _LIBRARIES = ("torch", "diffusers", "numpy", "av")
+_NO_SCENE = "no balls can be tracked through the first frames; ask for plain balls and a still camera"
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def save_and_track(generation: Generation, case: Case, path: Path) -> Simulation
 
 
 def run_matched(
-    setup: Setup, cases: Sequence[Case], out: Path, on_step: Callable[[Step], None] | None = None
+    setup: Setup, cases: Sequence[Case | OpenCase], out: Path, on_step: Callable[[Step], None] | None = None
 ) -> list[dict[str, Any]]:
     """Run one batch. Each case gets a folder in `out`, which appears whole; returns what each run.json holds."""
     with ExitStack() as claims:
@@ -65,27 +67,44 @@ def run_matched(
     return records
 
 
-def _write_case(setup: Setup, case: Case, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
+def _write_clips(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
+    """Save the clips, and return each one's score."""
+    if isinstance(case, OpenCase):
+        adapter, control = setup.adapter, clips["control"].frames
+        try:
+            start = control[: adapter.whole_frames(Scene.context)]
+            context = clips["guided"].context or Context.of_draft(start, case.scene, adapter.fps)
+        except DraftNotReady:
+            for arm, clip in clips.items():
+                write_video(folder / f"{arm}.mp4", clip.frames, adapter.fps)
+            return {arm: {"video": f"{arm}.mp4", "error": _NO_SCENE} for arm in clips}
+        case = Case(case.name, case.seed, context, context.scene, control)
     sims = {arm: save_and_track(clip, case, folder / f"{arm}.mp4") for arm, clip in clips.items()}
-    trace = clips["guided"].trace
     labels = {"control": "control", "guided": setup.method.name}
     panels = [Panel(labels[arm], clip.frames, sims[arm]) for arm, clip in clips.items()]
     forecast = case.context.forecast(setup.sampling.frames)
     write_video(folder / "side-by-side.mp4", side_by_side(panels, forecast), case.scene.fps)
+    return {arm: _score(sim, f"{arm}.mp4") for arm, sim in sims.items()}
+
+
+def _write_case(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
+    scores, trace = _write_clips(setup, case, clips, folder), clips["guided"].trace
     shape = setup.adapter.noise_shape(setup.sampling)
     np.save(folder / "noise.npy", starting_noise(case.seed, shape) if setup.noise is None else setup.noise)
     updates = [vars(update) for update in trace.updates]
     if trace.audit()["audited"]:
         plot_audit(updates, folder / "audit.png")
+    sampling = asdict(setup.sampling)
+    sampling["resolution"] = sampling.pop("size")  # a method has a setting of that name
     record = {
         "format": RUN_FORMAT,
         "case": case.name,
         "input": case.source,
         "method": setup.method.name,
-        "settings": setup.method.to_dict() | asdict(setup.sampling) | setup.about,
+        "settings": setup.method.to_dict() | sampling | setup.about,
         "seeds": {"case": None if case.source else case.seed, "noise": case.seed if setup.noise is None else None},
         "versions": {"physcorr": __version__, "scorer": SCORER_VERSION} | {name: version(name) for name in _LIBRARIES},
-        "scores": {arm: _score(sim, f"{arm}.mp4") for arm, sim in sims.items()},
+        "scores": scores,
         "seconds": {arm: clip.seconds for arm, clip in clips.items()},
         "denoiser_calls": {arm: clip.trace.denoiser_calls for arm, clip in clips.items()},
         "updates": len(updates),

@@ -1,5 +1,6 @@
 """All that a method may know about a case: its context frames, and the scene."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,11 +8,18 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..models import Step
+from ..models import Step, to_frames
 from ..sim import Scene, Simulation, estimate_state, simulate
 from ..sim.setting import SceneSource
-from ..video import open_clip
+from ..tracking import OUTSIDE
+from ..video import Clip, open_clip
 from .painter import Painter
+
+MOVING_FRAMES = 2  # the fewest that show a velocity
+
+
+class DraftNotReady(Exception):
+    """A guide has no context, and must wait for the model's draft. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +28,26 @@ class Context:
 
     frames: np.ndarray
     sim: Simulation
+    drafted: bool = False  # the frames are the model's own early estimate, which sampling has yet to settle
 
     @classmethod
     def track(cls, video: Any, scene: SceneSource | None = None) -> "Context":
         """From anything that `open_clip` takes. With no scene, it is inferred from these frames alone."""
         clip = open_clip(video)
         return cls(clip.read(), Simulation.from_video(clip, scene=scene, context=len(clip)))
+
+    @classmethod
+    def of_draft(cls, frames: np.ndarray, scene: Scene | None, fps: float) -> "Context":
+        """From the first frames of the model's estimate, if each of them shows every ball and nothing else."""
+        try:
+            context = cls.track(open_clip(frames, fps=scene.fps if scene else fps), scene)
+            estimate_state(context.sim)
+        except InputError as error:
+            raise DraftNotReady("no ball could be tracked in the model's draft") from error
+        sim = context.sim
+        if sim.extras.any() or not (sim.seen | (sim.status == OUTSIDE)).all():
+            raise DraftNotReady("balls came and went in the first frames of the model's draft")
+        return replace(context, drafted=True)
 
     @property
     def scene(self) -> Scene:
@@ -41,15 +63,19 @@ class Context:
 
     def forecast(self, frames: int) -> np.ndarray:
         """Centres (frames, N, 2): as tracked through the context, then simulated from the state fitted to it."""
-        known = len(self.frames)
-        future, _ = simulate(self.scene.laws, *estimate_state(self.sim), frames - known + 1, self.scene.fps)
-        return np.concatenate([self.sim.centers, future[1:]])
+        known, scene, past = len(self.frames), self.scene, self.sim.centers
+        centers, velocities = estimate_state(self.sim)
+        future, _ = simulate(scene.laws, centers, velocities, frames - known + 1, scene.fps)
+        if self.drafted:  # these frames are guided too, so onto the fitted path and not the draft's own wobble
+            fitted = simulate(scene.laws.reversed(), centers, -velocities, known, scene.fps)[0][::-1]
+            past = np.where(np.isnan(fitted), past, fitted)
+        return np.concatenate([past, future[1:]])
 
 
 def one_for_each_case(videos: Any, step: Step) -> list[Any]:
     """One clip for the whole batch, or a list or 5-d array with a clip for each case, as a list."""
     listed = isinstance(videos, list | tuple) and (
-        isinstance(videos[0], Context | list | tuple) or getattr(videos[0], "ndim", 0) == 4
+        isinstance(videos[0], Context | Clip | list | tuple | os.PathLike | str) or getattr(videos[0], "ndim", 0) == 4
     )
     each = list(videos) if listed or getattr(videos, "ndim", 0) == 5 else [videos]
     cases = len(step.latents)
@@ -58,16 +84,34 @@ def one_for_each_case(videos: Any, step: Step) -> list[Any]:
     return each * (cases // len(each))
 
 
-def read_contexts(videos: Any, scene: Scene | None, step: Step) -> tuple[list[Context], int]:
-    """Each case's context, and how many latent slices a context fills."""
-    contexts = [
-        video if isinstance(video, Context) else Context.track(video, scene or step.adapter.scene)
-        for video in one_for_each_case(videos, step)
-    ]
-    lengths = {len(context.frames) for context in contexts}
+def read_contexts(videos: Any, scene: Scene | None, step: Step, active: range) -> tuple[list[Context], int]:
+    """Each case's context, and how many latent slices guidance must leave to it.
+
+    Where no frames are given, or one, the context is the start of the model's draft at the first active step at which
+    it can be tracked; until then this raises `DraftNotReady`.
+    """
+    scene, adapter = scene or step.adapter.scene, step.adapter
+    given = [_opened(video) for video in one_for_each_case(videos, step)]
+    lengths = {len(each.frames if isinstance(each, Context) else each) for each in given}
     if len(lengths) > 1:
         raise InputError(f"the contexts of one batch must be equally long, not {sorted(lengths)} frames")
-    pinned = step.adapter.slices_in(*lengths)
-    if pinned >= step.latents.shape[2]:
-        raise InputError(f"the context has {len(contexts[0].frames)} frames, which leaves none to generate; shorten it")
-    return contexts, pinned
+    (length,) = lengths
+    needed = length if length >= MOVING_FRAMES else adapter.whole_frames(scene.context if scene else Scene.context)
+    slices = adapter.slices_in(needed)
+    if slices >= step.latents.shape[2]:
+        raise InputError(f"the context has {needed} frames, which leaves none to generate; shorten it")
+    if length >= MOVING_FRAMES:
+        contexts = [each if isinstance(each, Context) else Context.track(each, scene) for each in given]
+        for context in contexts:
+            adapter.check_picture(context.frames, step.latents)
+        return contexts, slices
+    if step.index not in active:
+        raise DraftNotReady("no active step was reached" if active else "the method is active at no step")
+    drafts = to_frames(adapter.decode(step.clean[:, :, :slices]))
+    return [Context.of_draft(draft, scene, adapter.fps) for draft in drafts], step.held
+
+
+def _opened(video: Any) -> Context | Clip | tuple[()]:
+    if video is None or getattr(video, "shape", (None,))[0] == 0:
+        return ()
+    return video if isinstance(video, Context) else open_clip(video)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..errors import InputError
 from ..models import Step, to_video
 from ..sim import Scene
 from .context import read_contexts
@@ -32,11 +31,10 @@ class DirectGuidance(Guide):
         self.target, self.loss = TARGETS[settings.reference], LOSSES[settings.loss]
 
     def start(self, step: Step, active: range) -> None:
-        if torch.is_inference_mode_enabled():
-            raise InputError("this method needs gradients; call the pipeline outside torch.inference_mode()")
-        self._contexts, self._pinned = read_contexts(self.context, self.scene, step)
+        step.require_gradients()
+        self.contexts, self._pinned = read_contexts(self.context, self.scene, step, active)
         self._strengths = self.settings.strengths_over(active)
-        self._ties = [np.random.default_rng(self.settings.tie_seed) for _ in self._contexts]
+        self._ties = [np.random.default_rng(self.settings.tie_seed) for _ in self.contexts]
 
     def steer(self, step: Step, trace: Trace) -> None:
         if self.settings.cap == 0:
@@ -63,7 +61,7 @@ class DirectGuidance(Guide):
             trace.updates += updates
 
     def _read(self, step: Step, clean: Tensor, case: int) -> Draft:
-        return Draft.read(step.adapter, clean[case : case + 1], self._contexts[case], self.settings.horizon)
+        return Draft.read(step.adapter, clean[case : case + 1], self.contexts[case], self.settings.horizon)
 
     def _choose(self, drafts: dict[int, Draft], first: dict[int, Draft], trace: Trace) -> dict[int, int]:
         sources = {}
@@ -120,7 +118,7 @@ class DirectGuidance(Guide):
 class SmallestErrorGuidance(DirectGuidance):
     """The published method. `context` and `scene` are as for `TrajectoryGuidance`; see `SmallestErrorSettings`."""
 
-    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
         chosen = SmallestErrorSettings(**settings)
         super().__init__(context, scene, chosen, SmallestError(chosen.threshold), unchecked)
 
@@ -128,6 +126,6 @@ class SmallestErrorGuidance(DirectGuidance):
 class LargestErrorGuidance(DirectGuidance):
     """The published pilot: the worst frame first, and only moves that help. See `LargestErrorSettings`."""
 
-    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
         chosen = LargestErrorSettings(**settings)
         super().__init__(context, scene, chosen, largest_error, FirstImprovement(chosen.trials))

@@ -28,7 +28,8 @@ class Draft:
         """Decode latents (1, C, F, H, W), put the context frames back, and track."""
         with torch.no_grad():
             frames = to_frames(adapter.decode(clean))[0]
-        frames[: len(context.frames)] = context.frames
+        if not context.drafted:
+            frames[: len(context.frames)] = context.frames
         sim = Simulation.from_video(frames, scene=context.scene)
         usable = usable_sources(sim)[:-horizon].copy()
         usable[: len(context.frames) - 1] = False

@@ -24,6 +24,7 @@ class OracleGuidance(Guide):
         self.window = self.settings.window
 
     def start(self, step: Step, active: range) -> None:
+        step.require_gradients()
         adapter = step.adapter
         frames = adapter.frames_in(step.latents.shape[2])
         clips = [open_clip(each, max_frames=frames).read() for each in one_for_each_case(self.truth, step)]

@@ -18,18 +18,19 @@ class TrajectoryGuidance(Guide):
     """At each active step, z += weight * alpha * (r - x0(z)) where balls are or should be; r is the encoded target.
 
     `context` is one clip's context frames, or a list of them with one for each case of the batch. With no `scene`,
-    the model's own is used, or one is inferred from the context. Other arguments are `TrajectorySettings`.
+    the model's own is used, or one is inferred from the context. With no context, or one image, the first frames of
+    the model's own draft serve as one. Other arguments are `TrajectorySettings`.
     """
 
-    def __init__(self, context: Any, scene: Scene | None = None, **settings: Any) -> None:
+    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
         self.context, self.scene = context, scene
         self.settings = TrajectorySettings(**settings)
         self.window = self.settings.window
 
     def start(self, step: Step, active: range) -> None:
-        contexts, self._pinned = read_contexts(self.context, self.scene, step)
+        self.contexts, _ = read_contexts(self.context, self.scene, step, active)
         self._corrections = self.settings.corrections_over(active, step.count)
-        plans = [_plan(context, step) for context in contexts]
+        plans = [_plan(context, step) for context in self.contexts]
         self._target = torch.stack([target for target, _ in plans])
         self._regions = [region for _, region in plans]
 
@@ -41,7 +42,7 @@ class TrajectoryGuidance(Guide):
         clean = step.clean
         for _ in range(self._corrections[step.index]):
             mask = torch.stack([region.mask(each) for region, each in zip(self._regions, clean, strict=True)])
-            mask[:, : self._pinned] = False
+            mask[:, : step.held] = False
             miss = (self._target - clean) * mask[:, None]
             for case, loss in enumerate(miss.square().flatten(1).mean(1).tolist()):
                 trace.updates.append(Update(case, step.index, loss, weight))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..errors import InputError
 from ..sim import CLIP_FRAMES, Scene
@@ -40,11 +40,21 @@ class Adapter(ABC):
     default_frames: int = CLIP_FRAMES
     default_size: tuple[int, int] | None = None
     size_multiple: int = 1
+    pixels_per_cell: int = 0  # along each side of a latent cell; 0 if unknown
     fps: float = DEFAULT_FPS  # of the clips that the model learned from
     output_sign: int = 1  # -1 where the pipeline hands the scheduler its denoiser's output negated
 
     def __init__(self, pipe: Any) -> None:
         self.pipe = pipe
+
+    @property
+    def device(self) -> torch.device:
+        """Where the networks run, which under offloading is not where their weights lie."""
+        return self.pipe._execution_device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.denoisers()[0].dtype
 
     @abstractmethod
     def encode(self, video: Tensor) -> Tensor:
@@ -81,7 +91,7 @@ class Adapter(ABC):
         if not self.reads_text and (sampling.prompt or sampling.negative_prompt or sampling.guidance_scale is not None):
             raise InputError("this model has no text encoder; drop the prompt and the guidance scale")
         if self.scene and sampling.size and tuple(sampling.size) != self.scene.look.size:
-            raise InputError("this model draws only {}x{} clips; drop the size".format(*self.scene.look.size))
+            raise InputError("this model draws only {}x{} clips; drop the resolution".format(*self.scene.look.size))
         if sampling.size and any(side % self.size_multiple or side < 1 for side in sampling.size):
             width, height = sampling.size
             raise InputError(
@@ -90,7 +100,7 @@ class Adapter(ABC):
 
     # The denoiser's calls, for the hook.
 
-    def denoisers(self) -> list[nn.Module]:
+    def denoisers(self) -> list[Any]:
         """The networks whose calls make up a prediction."""
         parts = (getattr(self.pipe, name, None) for name in ("transformer", "transformer_2", "unet"))
         return [part for part in parts if part is not None]
@@ -139,6 +149,14 @@ class Adapter(ABC):
         return timesteps[:, None] * (torch.arange(latents.shape[2], device=timesteps.device) >= self.given_slices)
 
     # Frames and places in the latent.
+
+    def check_picture(self, frames: np.ndarray, latents: Tensor) -> None:
+        """Refuse frames (T, H, W, 3) of another size than these latents decode to, where that is known."""
+        cell = self.pixels_per_cell
+        size = self.scene.look.size if self.scene else cell and (latents.shape[-1] * cell, latents.shape[-2] * cell)
+        if size and frames.shape[2:0:-1] != size:
+            sides = (*frames.shape[2:0:-1], *size)
+            raise InputError("the context is {}x{}, but the model draws {}x{}; resize the context".format(*sides))
 
     def to_grid(self, fractions: Tensor, latents: Tensor) -> Tensor:
         """Latent-grid x, y of places given as fractions (..., 2) of the picture's width and height."""

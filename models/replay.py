@@ -12,9 +12,8 @@ from .calls import DenoiserCall
 
 
 class Replay:
-    """`latents` and `output` are what reached the scheduler, as float32 (B, C, F, H, W) in the denoiser's scale and sign.
-
-    `given` is the leading slices that the denoiser was shown clean, whatever the scheduler holds there.
+    """`latents` and `output` are what reached the scheduler, as float32 (B, C, F, H, W) in the denoiser's scale and
+    sign. `given` is the leading slices that the denoiser was shown clean, whatever the scheduler holds there.
     """
 
     def __init__(self, adapter: Adapter, calls: Sequence[DenoiserCall], latents: Tensor, output: Tensor) -> None:

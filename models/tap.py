@@ -52,8 +52,9 @@ def tap(adapter: Adapter, on_step: Callable[[Step], None], on_denoise: Callable[
         if step.edited:
             given["sample"], given["model_output"] = step.sample, step.output
             forget_history(scheduler)
-            if "old_pred_original_sample" in given:  # CogVideoX keeps its DPM solver's history in the pipeline
-                given["old_pred_original_sample"] = None
+            # CogVideoX keeps its DPM solver's history in the pipeline. With None, it would draw other noise.
+            if (old := given.get("old_pred_original_sample")) is not None:
+                given["old_pred_original_sample"] = adapter.to_scheduler(step.clean).to(old)
         result = take_step(*bound.args, **bound.kwargs)
         if step.nudge is not None:
             result[0].add_(adapter.to_scheduler(step.nudge * step.next_level.stretch).to(result[0]))

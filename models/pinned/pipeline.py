@@ -72,7 +72,7 @@ class PinnedWanPipeline(DiffusionPipeline):
         latents: Tensor | None = None,
         output_type: str = "np",
     ) -> PinnedWanOutput:
-        """Continue `context`, uint8 RGB frames (T, H, W, 3) or a batch of such clips; `latents` is the starting noise."""
+        """Continue `context`, uint8 RGB frames (T, H, W, 3) or a batch of clips. `latents` is the starting noise."""
         adapter = PinnedWanAdapter(self)
         video = None if context is None else to_video(context)
         self.pinned_slices = 0 if video is None else adapter.slices_in(video.shape[2])

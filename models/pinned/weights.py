@@ -18,7 +18,7 @@ _ANCHOR = "patch_embedding.weight"
 
 
 def read_transformer(path: Path, dtype: torch.dtype) -> WanTransformer3DModel:
-    """Its size is read off the weights. Only the number of heads needs a config.json beside it, if they are not 128 wide."""
+    """Its size is read off the weights. Heads that are not 128 wide need a config.json beside the file."""
     stored = load_file(path)
     prefixes = [name.removesuffix(_ANCHOR) for name in stored if name == _ANCHOR or name.endswith(f".{_ANCHOR}")]
     if len(prefixes) != 1:

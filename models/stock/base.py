@@ -28,15 +28,6 @@ class StockAdapter(Adapter):
         self.size_multiple = pixels_per_cell * patch
         self.context_frames = self.whole_frames(self.context_frames)
 
-    @property
-    def device(self) -> torch.device:
-        """Where the networks run, which under offloading is not where their weights lie."""
-        return self.pipe._execution_device
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return self.denoisers()[0].dtype
-
     def statistics(self) -> tuple[Tensor, Tensor]:
         """The VAE's own latent is mean + deviation * ours; one value, or one for each channel."""
         return torch.zeros(1), torch.tensor([1 / self.pipe.vae.config.scaling_factor])
@@ -69,10 +60,8 @@ class StockAdapter(Adapter):
     def sample(self, contexts: np.ndarray, noise: Tensor, sampling: Sampling) -> np.ndarray:
         self.check_sampling(sampling)
         (width, height), known = self._size(sampling), self.slices_in(contexts.shape[1])
-        if known and contexts.shape[2:4] != (height, width):
-            raise InputError(
-                f"the context is {contexts.shape[3]}x{contexts.shape[2]}, but the size is {width}x{height}"
-            )
+        if known:
+            self.check_picture(contexts[0], noise)
         if self.needs_image and not known:
             raise InputError(f"{type(self.pipe).__name__} starts from a picture; give it an image or a clip")
         video = to_video(contexts)
