@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -40,11 +41,12 @@ def intervals_by_setting(
     """A panel for each measure, against a setting's `values`: `panels[measure][series][value]` is a mean to draw."""
     figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
     for axes, (measure, series) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+        dashes = cycle(["--", ":", "-."])
         for order, (name, points) in enumerate(series.items()):
             places = [values.index(value) + 0.2 * ((order + 0.5) / len(series) - 0.5) for value in points]
             means, lows, highs = np.array([(at.mean, at.low, at.high) for at in points.values()]).reshape(-1, 3).T
             reach = np.nan_to_num([means - lows, highs - means], posinf=0).clip(0)
-            style = {"color": "0.45", "ls": "--"} if name.startswith("control") else {}
+            style = {"color": "0.45", "ls": next(dashes)} if name.startswith("control") else {}
             axes.errorbar(places, means, reach, marker="o", ms=4, capsize=2, label=_literal(name), **style)
         crowded = sum(map(len, values)) > 36
         axes.set_xticks(
@@ -53,7 +55,7 @@ def intervals_by_setting(
         axes.set(xlabel=_literal(setting), ylabel=measure, xlim=(-0.4, len(values) - 0.6))
         axes.set_ylim(bottom=0)
     handles, names = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, names, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(handles, names, loc="outside upper center", ncols=4, frameon=False, handlelength=4)
     return png(figure)
 
 

@@ -12,7 +12,9 @@ from .atomic import refuse_non_file
 def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
     """Raise if any of these outputs is already there (an empty folder is not), unless `overwrite`."""
     for path in paths:
-        if path is not None and not overwrite and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
+        if path is None or overwrite:
+            continue
+        if path.is_file() or (path.is_dir() and any(at.name != _lock_name(path.resolve()) for at in path.iterdir())):
             raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
 
 
@@ -26,9 +28,10 @@ def claim(path: Path) -> Iterator[None]:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"the folder {path.parent} cannot be made ({error.strerror}); choose another") from None
-    if not os.access(target.parent, os.W_OK):
-        raise InputError(f"{target.parent} may not be written to; choose another folder")
-    lock = target.with_name(f".{target.name[-60:]}.lock")
+    place = target if target.is_dir() and not os.access(target.parent, os.W_OK) else target.parent  # a mounted volume
+    if not os.access(place, os.W_OK):
+        raise InputError(f"{place} may not be written to; choose another folder")
+    lock = place / _lock_name(target)
     try:
         held = FileLock(lock).acquire(timeout=1)
     except Timeout:
@@ -54,3 +57,7 @@ def claim_files(files: Iterable[Path | None], overwrite: bool, inputs: Iterable[
             claims.enter_context(claim(file))
             refuse_existing([file], overwrite)
         yield
+
+
+def _lock_name(target: Path) -> str:
+    return f".{target.name[-60:]}.lock"

@@ -37,8 +37,8 @@ def hash_files(path: Path, memo: dict[str, str] | None = None) -> str:
     return memo[identity]
 
 
-def bytes_under(folder: Path) -> int:
-    return sum(file.stat().st_size for file in _files_under(folder))
+def bytes_under(path: Path) -> int:
+    return sum(file.stat().st_size for file in (_files_under(path) if path.is_dir() else [path]))
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

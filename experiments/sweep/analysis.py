@@ -94,6 +94,8 @@ def split_cases(cases: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def judge(comparisons: Sequence[Comparison], cases: Sequence[str]) -> Verdict:
     """Choose the best setting on the tuning cases, and test it against its control on the held-out ones alone."""
+    if not comparisons:
+        return _none("the sweep holds only its control")
     if len(cases) == 1:
         return _none("one case decides nothing, because neighbouring settings scatter as widely as their gains")
     if len(comparisons) == 1:
@@ -130,8 +132,8 @@ def _confirm(chosen: Comparison, which: str, lines: list[str]) -> Verdict:
     if chosen.cases < 2:
         return _none(f"fewer than two {which} have results")
     finding, marks = chosen.finding(), "".join(f"; it {mark}" for mark in chosen.marks())
-    relation = "between {} and its control" if finding.startswith("no") else "than its control: {}"
-    lines.append(f"Verdict, on {chosen.cases} {which}: {finding} {relation.format(chosen.label)}{marks}.")
+    claim = f"{finding} between {chosen.label} and" if finding.startswith("no") else f"{chosen.label} is {finding} than"
+    lines.append(f"Verdict, on {chosen.cases} {which}: {claim} its control{marks}.")
     lines += [f"{describe_difference(chosen, measure)}." for measure in (RANKED, "rollout_1", "rollout_5")]
     valid, speed = chosen.means("valid"), chosen.means("speed_ratio")
     speeds = "" if speed[0] is None else "; speed ratio {:.3f} against {:.3f}".format(*speed)

@@ -10,38 +10,14 @@ from typing import Any
 from ... import __version__
 from ...errors import InputError
 from ...eval import SCORER_VERSION
-from ...runs.store import hash_files, hash_value
+from ...runs.store import hash_value
 from ...video import find_clips
+from ..pinned import Memo, ModelSource, Pinned, pin, pin_model
 from .grid import Setting
-from .spec import PathLike, Sweep
+from .spec import Sweep
 from .values import check_runs
 
 FOLDER_FORMAT = 1
-_BUILT_IN = Path(__file__).parents[2] / "models/builtin/weights"  # importing `models` would import torch
-
-
-@dataclass(frozen=True)
-class Pinned:
-    """A file or folder, and its hash when the sweep began."""
-
-    path: Path
-    sha256: str
-
-    def verify(self, memo: dict[str, str]) -> None:
-        if hash_files(self.path, memo) != self.sha256:
-            raise InputError(f"{self.path} has changed since the sweep began; run the sweep again")
-
-
-@dataclass(frozen=True)
-class ModelSource:
-    """The arguments of `load_model`."""
-
-    weights: Pinned
-    vae: Pinned | None
-    device: str | None
-    dtype: str | None
-    offload: bool
-    lora: Pinned | None = None
 
 
 @dataclass(frozen=True)
@@ -82,14 +58,13 @@ def versions() -> dict[str, str]:
     }
 
 
-def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
-    """Find and hash every input. `memo` is `hash_files`'s."""
+def make_plan(sweep: Sweep, memo: Memo) -> Plan:
+    """Find and hash every input."""
     cases, code = _cases(sweep, memo), versions()
     check_runs(len(sweep.settings), len(cases), len(sweep.seeds))
-    weights = _pin(_downloaded(sweep.model) if sweep.model else _BUILT_IN, memo)
-    vae = _pin(_downloaded(sweep.vae), memo) if sweep.vae else None
+    weights, vae = pin_model(sweep.model, memo), pin_model(sweep.vae, memo) if sweep.vae else None
     model = ModelSource(weights, vae, sweep.device, sweep.dtype, sweep.offload)
-    loras = {each.lora: _pin(Path(each.lora), memo) for each in sweep.settings if each.lora}
+    loras = {each.lora: pin(each.lora, memo) for each in sweep.settings if each.lora}
     cells: dict[str, Cell] = {}
 
     def key_of(case: CaseSource, seed: int, setting: Setting) -> str:
@@ -98,9 +73,11 @@ def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
         key = hash_value([FOLDER_FORMAT, code, inputs, case.seed, seed, setting.values() | {"lora": None}])[:24]
         return cells.setdefault(key, Cell(key, case, seed, setting, replace(model, lora=lora))).key
 
+    # An unguided setting would be its own control, so it is compared with the first setting's: a LoRA with none, say.
+    controls = [(sweep.settings[0] if each == each.control() else each).control() for each in sweep.settings]
     pairs = [
         {"case": case.name, "seed": seed, "setting": index, "noise_seed": case.noise_seed(seed)}
-        | {"control": key_of(case, seed, setting.control()), "run": key_of(case, seed, setting)}
+        | {"control": key_of(case, seed, controls[index]), "run": key_of(case, seed, setting)}
         for case, seed, (index, setting) in product(cases, sweep.seeds, enumerate(sweep.settings))
     ]
     record = {
@@ -111,27 +88,30 @@ def make_plan(sweep: Sweep, memo: dict[str, str]) -> Plan:
         "loading": {"vae_sha256": vae and vae.sha256, "dtype": model.dtype},
         "loras": {name: lora.sha256 for name, lora in loras.items()},
         "cases": {case.name: case.clip and case.clip.sha256 for case in cases},
-        "settings": [{"label": each.label, "values": each.values()} for each in sweep.settings],
+        "settings": [
+            {"label": each.label, "values": each.values(), "control": control.shared}
+            for each, control in zip(sweep.settings, controls, strict=True)
+        ],
         "pairs": pairs,
     }
     # One LoRA after another, since changing it costs a load; within each, whole cases finish first.
     return Plan(sorted(cells.values(), key=lambda cell: cell.setting.lora or ""), record)
 
 
-def _cases(sweep: Sweep, memo: dict[str, str]) -> list[CaseSource]:
-    scene = sweep.scene if sweep.scene in (None, "billiards") else _pin(Path(str(sweep.scene)), memo)
+def _cases(sweep: Sweep, memo: Memo) -> list[CaseSource]:
+    scene = sweep.scene if sweep.scene in (None, "billiards") else pin(str(sweep.scene), memo)
     assert isinstance(scene, Pinned | str | None)
     cases = [CaseSource(f"seed-{seed}", seed, scene=scene) for seed in sweep.simulated_seeds]
     paths = [clip for path in map(Path, sweep.clip_paths) for clip in _clips_in(path)]
     stems, seen = Counter(path.stem for path in paths), {}
     for path in paths:
-        clip, npz = _pin(path, memo), path.with_suffix(".npz")
+        clip, npz = pin(path, memo), path.with_suffix(".npz")
         if clip.sha256 in seen:
             raise InputError(f"{path} is the same clip as {seen[clip.sha256]}, and would count twice; drop one")
         seen[clip.sha256] = path
         # A clip's noise follows from its content, so that adding or renaming clips changes no other's.
         name, seed = path.stem if stems[path.stem] == 1 else str(path), int(clip.sha256[:7], 16)
-        cases.append(CaseSource(name, seed, clip, scene or (_pin(npz, memo) if npz.is_file() else None)))
+        cases.append(CaseSource(name, seed, clip, scene or (pin(npz, memo) if npz.is_file() else None)))
     return cases
 
 
@@ -140,20 +120,3 @@ def _clips_in(path: Path) -> list[Path]:
     if not clips:
         raise InputError(f"{path} holds no clips; check the path")
     return clips
-
-
-def _downloaded(model: PathLike) -> Path:
-    if Path(model).exists():
-        return Path(model)
-    from diffusers import DiffusionPipeline
-
-    try:
-        return Path(DiffusionPipeline.download(str(model), use_safetensors=True))
-    except (OSError, ValueError):
-        raise InputError(f"the model {model} is no folder, and cannot be downloaded; check its name") from None
-
-
-def _pin(path: Path, memo: dict[str, str]) -> Pinned:
-    if not path.exists():
-        raise InputError(f"{path} does not exist; check the path")
-    return Pinned(path.absolute(), hash_files(path.absolute(), memo))

@@ -13,7 +13,7 @@ from ...runs.store import Store
 from .analysis import RANKED, Comparison, Measures, Pair, Verdict, describe_difference, judge, split_cases
 from .grid import swept_keys
 from .plan import FOLDER_FORMAT
-from .values import SHARED, value_text
+from .values import value_text
 
 PLAN, CELLS, TABLE, PAGE = "sweep.json", "cells", "results.csv", "index.html"
 _PAIRED = (RANKED, "rollout_1", "rollout_5", "scorable", "speed_ratio")
@@ -42,7 +42,20 @@ class SweepResults:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(self.comparisons, list(self.plan["cases"]))
+        return judge(self._contenders, list(self.plan["cases"]))
+
+    @cached_property
+    def splits(self) -> dict[str, str]:
+        """Whether each case is for tuning, or held out. With nothing to choose among, all are held out."""
+        cases = list(self.plan["cases"])
+        tuning = split_cases(cases)[0] if len(self._contenders) > 1 else []
+        return dict.fromkeys(cases, "held-out") | dict.fromkeys(tuning, "tuning")
+
+    @cached_property
+    def _contenders(self) -> list[Comparison]:
+        """The settings that are not their own control."""
+        numbers = {pair["setting"] for pair in self.plan["pairs"] if pair["run"] != pair["control"]}
+        return [self.comparisons[number] for number in sorted(numbers)]
 
     @cached_property
     def swept(self) -> list[str]:
@@ -62,8 +75,8 @@ class SweepResults:
         ]
 
     def control_label(self, setting: int) -> str:
-        values = self.plan["settings"][setting]["values"]
-        keys = [key for key in self.swept if key in SHARED and values.get(key) is not None]
+        values = self.plan["settings"][setting]["control"]
+        keys = [key for key in self.swept if values.get(key) is not None]
         return " ".join(["control", *(f"{key}={value_text(values[key])}" for key in keys)])
 
     def table(self) -> list[Row]:
@@ -109,12 +122,11 @@ class SweepResults:
         """Tidy results: a row for each case, seed and setting, with its control's scores and every input's hash."""
         plan, rows = self.plan, []
         keys = dict.fromkeys(key for setting in plan["settings"] for key in setting["values"])
-        tuning = set(split_cases(list(plan["cases"]))[0]) if len(plan["settings"]) > 1 else set()
         for pair in plan["pairs"]:
             setting = plan["settings"][pair["setting"]]
             run, control = self.cells.get(pair["run"], {}), self.cells.get(pair["control"], {})
             error = self.failures.get(pair["run"]) or self.failures.get(pair["control"])
-            row = {"case": pair["case"], "split": "tuning" if pair["case"] in tuning else "held-out"}
+            row = {"case": pair["case"], "split": self.splits[pair["case"]]}
             row |= {"seed": pair["seed"], "noise_seed": pair["noise_seed"], "setting": setting["label"]}
             row |= keys | setting["values"]
             row |= {"status": "failed" if error else "done" if run and control else "waiting", "error": error}

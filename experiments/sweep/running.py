@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -12,14 +12,12 @@ from typing import Any
 from ...errors import InputError
 from ...report import write_csv
 from ...runs import Executor, write_json
-from ...runs.processes import visible_gpus
-from ...runs.store import Store, bytes_under, hash_value
+from ...runs.store import Store, hash_value
+from ..pinned import Memo
 from .estimate import Pace, duration_text
 from .plan import Cell, make_plan, versions
 from .results import CELLS, PAGE, PLAN, TABLE, SweepResults, read_plan, read_results, run_keys
 from .spec import Sweep
-
-_SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
 
 
 def run_sweep(
@@ -47,19 +45,15 @@ def run_sweep(
             f"{len(plan.cells)} runs: {len(sweep.settings)} settings x {len(plan.record['cases'])} cases x "
             f"{len(sweep.seeds)} seeds, with {controls} controls. {len(plan.cells) - len(pending)} are done."
         )
-        with closing(_executor(pending, workers, scheduler)) as executor:
-            try:
-                if pending:
-                    _rehearse_all(executor, pending, memo)
-                if dry_run:
-                    return None
-                _replace_plan(out, plan.record | {"large_files": memo}, stale=bool(pending))
-                for outcome in executor.run(partial(_run_cell, store, memo), pending, unit="run"):
-                    if outcome.error is not None and store.result(outcome.item.key) is None:
-                        store.record_failure(outcome.item.key, outcome.error)
-            finally:
-                if worker := sys.modules.get(f"{__package__}.worker"):
-                    worker.release_model()
+        with plan.cells[0].model.executor(len(pending), workers, scheduler) as executor:
+            if pending:
+                _rehearse_all(executor, pending, memo)
+            if dry_run:
+                return None
+            _replace_plan(out, plan.record | {"large_files": memo}, stale=bool(pending))
+            for outcome in executor.run(partial(_run_cell, store, memo), pending, unit="run"):
+                if outcome.error is not None and store.result(outcome.item.key) is None:
+                    store.record_failure(outcome.item.key, outcome.error)
         results = read_results(out)
         write_csv(out / TABLE, results.rows())
     return results
@@ -78,15 +72,7 @@ def _replace_plan(out: Path, record: dict[str, Any], stale: bool) -> None:
     write_json(out / PLAN, record)
 
 
-def _executor(cells: Sequence[Cell], workers: int | None, scheduler: str | None) -> Executor:
-    if not cells:
-        return Executor(1)
-    large = bytes_under(cells[0].model.weights.path) > _SMALL_MODEL_BYTES
-    gpus = visible_gpus()
-    return Executor(workers or (1 if large and not (gpus or scheduler) else None), scheduler, gpus, at_most=len(cells))
-
-
-def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: dict[str, str]) -> None:
+def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo) -> None:
     """Try every kind of control, and every clip, before the first sample. Each worker gets a share, and loads now."""
     kinds = {tuple(cell.setting.shared.items()): cell for cell in cells}.values()
     by_lora = [list(group) for _, group in groupby(kinds, lambda cell: cell.model)]
@@ -104,13 +90,13 @@ def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: dict[str, str
 
 
 # These two import the worker where they run, which keeps torch out of a process that only directs others.
-def _rehearse(code: dict[str, str], memo: dict[str, str], cells: Sequence[Cell]) -> Pace:
+def _rehearse(code: dict[str, str], memo: Memo, cells: Sequence[Cell]) -> Pace:
     from .worker import rehearse
 
     return rehearse(cells, code, memo)
 
 
-def _run_cell(store: Store, memo: dict[str, str], cell: Cell) -> None:
+def _run_cell(store: Store, memo: Memo, cell: Cell) -> None:
     from .worker import run_cell
 
     if store.result(cell.key) is None:  # a worker that died on it, or outlived a killed sweep, may have filed it

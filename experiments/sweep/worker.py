@@ -1,33 +1,29 @@
 """What a sweep's workers do. This is the one part that imports torch."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-
-import torch
 
 from ...errors import InputError
 from ...eval import score
-from ...models import Adapter, Sampling, load_model
+from ...models import Adapter, Sampling
 from ...runs.store import Store, hash_files
 from ..cases import Case, clip_case, simulated_case
 from ..generation import CONTROL, generate
 from ..matched import save_and_track
+from ..pinned import Memo, Pinned, one_thread
 from .estimate import Pace
-from .plan import Cell, ModelSource, Pinned, versions
+from .plan import Cell, versions
 
 _PROBE_STEPS = (2, 2, 6)  # the first only warms up
 
-_loaded: dict[ModelSource, Adapter] = {}  # the one model that this process holds
 
-
-def rehearse(cells: Sequence[Cell], code: dict[str, str], memo: dict[str, str]) -> Pace:
+def rehearse(cells: Sequence[Cell], code: dict[str, str], memo: Memo) -> Pace:
     """Load these cells' model, check that it can continue their cases, and time a few of its steps."""
     if versions() != code:
         raise InputError(f"a worker has {versions()}, and the sweep {code}; give both the same environment")
-    adapter, seconds = _adapter(cells[0].model, memo), []
-    with _one_thread():
+    adapter, seconds = cells[0].model.held(memo), []
+    with one_thread():
         for cell in cells:
             case, sampling = _inputs(cell, adapter, memo)
         for steps in _PROBE_STEPS:
@@ -38,10 +34,10 @@ def rehearse(cells: Sequence[Cell], code: dict[str, str], memo: dict[str, str]) 
     return Pace(step, max(seconds[1] - _PROBE_STEPS[1] * step, 0))
 
 
-def run_cell(cell: Cell, store: Store, memo: dict[str, str]) -> None:
+def run_cell(cell: Cell, store: Store, memo: Memo) -> None:
     """Generate the cell's clip, save it, and score the saved file."""
-    adapter = _adapter(cell.model, memo)
-    with _one_thread():
+    adapter = cell.model.held(memo)
+    with one_thread():
         case, sampling = _inputs(cell, adapter, memo)
         (generation,) = generate(adapter, [case], cell.setting.method, sampling)
     with store.writing(cell.key) as (folder, record):
@@ -62,22 +58,7 @@ def run_cell(cell: Cell, store: Store, memo: dict[str, str]) -> None:
         }
 
 
-def release_model() -> None:
-    _loaded.clear()
-
-
-def _adapter(model: ModelSource, memo: dict[str, str]) -> Adapter:
-    if model not in _loaded:
-        release_model()
-        lora, vae = (pinned.path if pinned else None for pinned in (model.lora, model.vae))
-        adapter = load_model(model.weights.path, lora, model.device, model.dtype, vae=vae, offload=model.offload)
-        for pinned in filter(None, (model.weights, model.lora, model.vae)):
-            pinned.verify(memo)
-        _loaded[model] = adapter
-    return _loaded[model]
-
-
-def _inputs(cell: Cell, adapter: Adapter, memo: dict[str, str]) -> tuple[Case, Sampling]:
+def _inputs(cell: Cell, adapter: Adapter, memo: Memo) -> tuple[Case, Sampling]:
     asked = {key: value for key, value in cell.setting.shared.items() if key not in ("lora", "resolution")}
     if resolution := cell.setting.shared.get("resolution"):
         asked["size"] = tuple(map(int, resolution.split("x")))
@@ -92,14 +73,3 @@ def _inputs(cell: Cell, adapter: Adapter, memo: dict[str, str]) -> tuple[Case, S
     else:
         case = simulated_case(source.seed, adapter, sampling.frames, scene)
     return replace(case, seed=source.noise_seed(cell.seed)), sampling
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums round differently on several threads, and a result must not depend on who ran it."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

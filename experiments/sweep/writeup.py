@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from ...guidance.methods import SETTING_NAMES
 from ...report import format_value, write_csv
 from ...report.page import HeatMap, Page, Showing, write_page
 from ...report.plots import intervals_by_setting
-from .analysis import RANKED, Comparison, split_cases
+from .analysis import RANKED, Comparison
 from .results import CELLS, PAGE, TABLE, SweepResults, read_results
 from .values import SHARED, value_text
 
@@ -21,7 +22,8 @@ _MOST_SERIES = 7
 TABLE_NOTE = (
     "The table covers all cases, and each row's finding stands alone: among many rows, some differ by chance, so trust "
     "the verdict. ranking_error is rollout-1 with penalties for lost balls and wrong speed; change is its paired "
-    "difference from the control, with a 95% interval from low to high; valid is the scorable share of transitions."
+    "difference from the control, with a 95% interval from low to high; valid is the scorable share of "
+    "transitions. A plot averages over the settings that its legend does not name."
 )
 
 
@@ -34,7 +36,7 @@ def write_report(folder: str | os.PathLike) -> Path:
     labels = [setting["label"] for setting in plan["settings"]]
     software = ", ".join(f"{name} {number}" for name, number in plan["versions"].items())
     page = Page(
-        title=f"Sweep: {plan['name']}",
+        title=f"Sweep: {results.folder.resolve().name}",
         findings=results.findings(),
         tables={"Settings": results.table(), "Failed runs": failed},
         showings=[_showing(results, pair) for pair in done],
@@ -43,7 +45,7 @@ def write_report(folder: str | os.PathLike) -> Path:
         heat_map=_heat_map(results, done) if done else None,
         notes=[
             TABLE_NOTE,
-            "In every run: " + ", ".join(f"{key}={value_text(value)}" for key, value in _constants(results)) + ".",
+            *([f"In every run: {constants}."] if (constants := _constants(results)) else []),
             f"Model: {plan['model']['name']}, SHA-256 {plan['model']['sha256']}.",
             f"Made by {software}.",
         ],
@@ -53,9 +55,10 @@ def write_report(folder: str | os.PathLike) -> Path:
     return results.folder / PAGE
 
 
-def _constants(results: SweepResults) -> list[tuple[str, Any]]:
+def _constants(results: SweepResults) -> str:
     first, *others = (setting["values"].items() for setting in results.plan["settings"])
-    return [item for item in first if item[1] is not None and all(item in other for other in others)]
+    shared = (item for item in first if item[1] is not None and all(item in other for other in others))
+    return ", ".join(f"{key}={value_text(value)}" for key, value in shared)
 
 
 def _showing(results: SweepResults, pair: dict[str, Any]) -> Showing:
@@ -75,10 +78,7 @@ def _showing(results: SweepResults, pair: dict[str, Any]) -> Showing:
 
 def _heat_map(results: SweepResults, done: list[dict[str, Any]]) -> HeatMap:
     """Each cell is a case's mean over its seeds, and opens its first seed."""
-    cases = list(results.plan["cases"])
-    tuning, held_out = split_cases(cases) if len(results.comparisons) > 1 else ([], [])
-    names = {case: f"{case} (tuning)" for case in tuning} | {case: f"{case} (held out)" for case in held_out}
-    names = names or {case: case for case in cases}
+    names = {case: f"{case} ({split})" for case, split in results.splits.items()}
     showings = {(pair["setting"], pair["case"]): index for index, pair in reversed(list(enumerate(done)))}
     cells = {
         (comparison.label, names[case]): (float(run - control), showings[setting, case])
@@ -96,14 +96,16 @@ def _plot(results: SweepResults, key: str) -> bytes:
     settings = [(values, each) for values, each in settings if key in values and each.pairs]
     others = [other for other in results.swept if other != key and (key != "method" or other not in SETTING_NAMES)]
 
-    def series_of(values: dict[str, Any]) -> str:
-        return " ".join(f"{other}={value_text(values[other])}" for other in others if other in values) or "guided"
+    def named(values: dict[str, Any], keys: Collection[str]) -> list[str]:
+        return [f"{other}={value_text(values[other])}" for other in others if other in keys and other in values]
 
-    pooled = len({series_of(values) for values, _ in settings}) > _MOST_SERIES
+    pooled = len({tuple(named(values, others)) for values, _ in settings}) > _MOST_SERIES
     points = defaultdict(list)
     for values, each in settings:
-        for series in ("control", "guided, over the other settings" if pooled else series_of(values)):
-            points[series, value_text(values[key])] += each.pairs
+        own = ["guided, averaged"] if pooled else named(values, others) or ["guided"]
+        control = ["control, averaged"] if pooled else ["control", *named(values, SHARED)]
+        for series in (control, own):
+            points[" ".join(series), value_text(values[key])] += each.pairs
     found = [values[key] for values, _ in settings]
     if all(isinstance(value, int | float | None) for value in found):
         found.sort(key=lambda value: -1 if value is None else value)
@@ -111,6 +113,6 @@ def _plot(results: SweepResults, key: str) -> bytes:
     panels: dict[str, dict[str, dict[str, MeanInterval]]] = {title: defaultdict(dict) for title in _PANELS.values()}
     for series, value in sorted(points, key=lambda point: order.index(point[1])):
         for measure, title in _PANELS.items():
-            if mean := Comparison(series, points[series, value]).interval(measure, of_control=series == "control"):
+            if mean := Comparison(series, points[series, value]).interval(measure, series.startswith("control")):
                 panels[title][series][value] = replace(mean, high=min(mean.high, 1)) if measure == "valid" else mean
     return intervals_by_setting(key, order, panels)

@@ -50,7 +50,7 @@ def test_a_sweeps_page_stands_alone_sorts_and_plays_its_clips_in_step(tab, clips
     with (tmp_path / "out/results.csv").open(newline="") as file:
         assert {row["case"] for row in csv.DictReader(file)} == {"seed-0", f"'{MARKUP}"}
     tab.goto((tmp_path / "out/index.html").rename(tmp_path / "moved.html").as_uri())
-    assert tab.locator("#heat thead th").last.text_content() == f"{MARKUP} (held out)"
+    assert tab.locator("#heat thead th").last.text_content() == f"{MARKUP} (held-out)"
     assert tab.evaluate("document.querySelector('img.plot').naturalWidth") > 0
 
     for descending in (False, True):

@@ -13,8 +13,8 @@ import pytest
 
 from physcorr.cli import main
 from physcorr.errors import InputError
+from physcorr.experiments.pinned import BUILT_IN
 from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker
-from physcorr.experiments.sweep.plan import _BUILT_IN
 from physcorr.runs.store import Store
 
 COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=2", "--cases", "4", "--out"]
@@ -121,7 +121,7 @@ def test_a_widened_grid_runs_only_its_new_cells(unbroken, tmp_path, made):
 
 
 def test_a_changed_clip_model_or_noise_reuses_nothing(tmp_path, made):
-    shutil.copytree(_BUILT_IN, tmp_path / "model")
+    shutil.copytree(BUILT_IN, tmp_path / "model")
 
     def runs(seed=0):
         made.clear()
@@ -157,6 +157,13 @@ def test_declared_idle_cells_are_run_and_equal_their_controls(tmp_path):
     sweep = Sweep({"cap": 75, "start_step": 25, "steps": [1, 2], "idle": True}, cases=1)
     assert run_sweep(sweep, tmp_path, workers=1).idle_runs() == (2, 0)
     assert len({row["clip_sha256"] for row in table(tmp_path)}) == 2
+
+
+def test_unguided_settings_are_compared_with_the_first(tmp_path, made):
+    results = run_sweep(Sweep({"method": "none", "steps": [1, 2]}, cases=2), tmp_path, workers=1)
+    first, second = (comparison.means("rollout_1") for comparison in results.comparisons)
+    assert first[0] == first[1] == second[1] != second[0]
+    assert (len(made), results.verdict.best, set(results.splits.values())) == (4, "none steps=2", {"held-out"})
 
 
 def test_a_bad_clip_or_a_busy_folder_is_refused_before_the_first_sample(tmp_path, made):
