@@ -1,0 +1,153 @@
+"""The guidance methods on each stock pipeline. A random model draws no balls, so the methods get a known track."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from stock_rig import CLIP, FRAMES, PATH, PIPELINES, SCENE, SIDE, build, denoisers, run
+
+from physcorr import InputError, Simulation, SmallestErrorGuidance, TrajectoryGuidance, attach
+from physcorr.eval import penalised_errors
+from physcorr.experiments import generate
+from physcorr.experiments.cases import any_case
+from physcorr.guidance import Context, Draft, Method
+from physcorr.models import adapt
+from physcorr.sim import draw
+
+
+@pytest.fixture
+def known_track(monkeypatch):
+    """Every draft reads as one shaky clip, though it is still decoded."""
+    frames = draw(SCENE, PATH + np.random.default_rng(0).normal(0, 0.1, PATH.shape))
+    sim = Simulation.from_video(frames, scene=SCENE)
+    errors = penalised_errors(sim, 1)[1:]
+
+    def read(adapter, clean, context, horizon):
+        with torch.no_grad():
+            adapter.decode(clean)
+        return Draft(context, frames, sim, 1, errors, np.arange(FRAMES - 1) >= len(context.frames) - 1)
+
+    monkeypatch.setattr(Draft, "read", read)
+
+
+def context_for(pipe):
+    return Context.track(CLIP[: adapt(pipe).context_frames], SCENE)
+
+
+def trajectory(pipe):
+    return TrajectoryGuidance(context_for(pipe), start_step=3, corrections=2, weight=0.5)
+
+
+def smallest_error(pipe, **settings):
+    return SmallestErrorGuidance(context_for(pipe), start_step=3, end_step=3, cap=2, strength=0.1, **settings)
+
+
+def losses(pipe, guide, **changes):
+    with attach(pipe, guide) as trace:
+        latents = run(pipe, **changes)
+    assert latents.isfinite().all()
+    return [[update.loss for update in trace.of_case(case).updates] for case in range(len(latents))]
+
+
+@pytest.mark.parametrize("method", [trajectory, smallest_error])
+@pytest.mark.parametrize("name", PIPELINES)
+def test_updates_lower_the_latent_loss(name, method, known_track):
+    pipe = build(name)
+    ((before, after),) = losses(pipe, method(pipe))
+    assert after < before
+
+
+@pytest.mark.parametrize("method", [trajectory, smallest_error])
+@pytest.mark.parametrize("name", ["wan", "cogvideox", "ltx-condition", "hunyuan", "animatediff"])
+def test_a_batch_in_bfloat16(name, method, known_track):
+    pipe = build(name).to(torch.bfloat16)
+    first, second = losses(pipe, method(pipe), cases=2)
+    assert first[1] < first[0] and second[1] < second[0] and first != second
+
+
+@pytest.mark.parametrize("offload", ["enable_model_cpu_offload", "enable_sequential_cpu_offload"])
+@pytest.mark.parametrize("name", ["wan", "ltx"])
+def test_offloading_changes_nothing(name, offload, known_track):
+    pipe = build(name)
+    plain = losses(pipe, smallest_error(pipe, loss="pixels"))
+    getattr(pipe, offload)(device="cpu")
+    assert losses(pipe, smallest_error(pipe, loss="pixels")) == plain
+
+
+def test_group_offloading_is_refused_only_where_gradients_are_needed(known_track):
+    pipe = build("wan")
+    pipe.transformer.enable_group_offload(torch.device("cpu"), offload_type="leaf_level")
+    assert losses(pipe, trajectory(pipe))[0]
+    with pytest.raises(InputError, match="group offloading"):
+        losses(pipe, smallest_error(pipe))
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_the_inputs_future_frames_change_nothing(name, tmp_path):
+    adapter = adapt(build(name))
+    sampling, known = adapter.sampling(steps=3, frames=FRAMES, size=(SIDE, SIDE)), adapter.context_frames
+
+    def continued(frames):
+        np.save(tmp_path / "clip.npy", frames)
+        case = any_case(tmp_path / "clip.npy", 0, adapter, sampling, SCENE)
+        (result,) = generate(adapter, [case], Method.choose("trajectory"), sampling)
+        assert result.trace.updates
+        return result.frames
+
+    whole = continued(CLIP)
+    assert np.array_equal(continued(np.concatenate([CLIP[:known], 255 - CLIP[known:]])), whole)
+    assert not np.array_equal(continued(CLIP[:, ::-1]), whole)
+
+
+def test_a_context_of_another_size_is_refused():
+    pipe = build("wan")
+    with pytest.raises(InputError, match="the context is 32x32, but the model draws 64x32"):
+        losses(pipe, trajectory(pipe), width=64)
+
+
+def test_weights_that_give_nan_stop_the_run():
+    pipe = build("wan")
+    denoisers(pipe)[0].proj_out.bias.data[0] = torch.nan
+    with pytest.raises(InputError, match="not finite at step 0"):
+        losses(pipe, trajectory(pipe))
+
+
+def vae_traffic(pipe, guide):
+    """How often each half of the VAE began a clip, and whether a gradient could pass through it."""
+    seen = Counter()
+    for half, layer in {"encode": pipe.vae.quant_conv, "decode": pipe.vae.post_quant_conv}.items():
+        layer.register_forward_hook(lambda _, __, output, half=half: seen.update([(half, output.requires_grad)]))
+    losses(pipe, guide)
+    return seen
+
+
+def test_the_vae_runs_only_as_the_method_needs(known_track):
+    pipe = build("wan")
+    assert vae_traffic(pipe, trajectory(pipe)) == {("encode", False): 1}
+    assert vae_traffic(pipe, smallest_error(pipe)) == {("encode", False): 2, ("decode", False): 3}
+    assert vae_traffic(pipe, smallest_error(pipe, loss="pixels")).keys() == {("decode", False), ("decode", True)}
+
+
+@pytest.mark.parametrize("name", ["wan", "cogvideox", "ltx", "hunyuan", "animatediff"])
+def test_a_decoder_keeps_few_activations_for_its_gradient(name):
+    from physcorr.models.memory import lean_gradients
+
+    pipe = build(name)
+    adapter = adapt(pipe)
+    latents = torch.randn(1, *adapter.noise_shape(adapter.sampling(frames=FRAMES, size=(SIDE, SIDE)))) / 4
+
+    def decoded(decode):
+        kept, leaf = [], latents.clone().requires_grad_()
+        with torch.autograd.graph.saved_tensors_hooks(lambda each: kept.append(each.numel()) or each, lambda each: each):
+            video = decode(leaf)
+        inside = video.detach().abs() < 1
+        return video, torch.autograd.grad((video * inside).square().sum(), leaf)[0], sum(kept)
+
+    stock = adapt(pipe)
+    stock.vae_decode = lambda scaled: pipe.vae.decode(scaled).sample
+    *wanted, plain = decoded(stock.decode)
+    with lean_gradients(adapter, latents):
+        *found, lean = decoded(adapter.decode)
+    torch.testing.assert_close(found, wanted, atol=1e-3, rtol=1e-3)
+    assert lean < 0.6 * plain
