@@ -20,6 +20,7 @@ COMMANDS = {
     "simulate": "write simulated clips as MP4 and NPZ",
     "train": "train a video diffusion model on simulated clips",
     "reward": "score the physical plausibility of any clip with PhysicsRM, fit it, or distil its judge",
+    "dpo": "fine-tune a model on its own clips, ranked by PhysicsRM, and test the result",
 }
 
 

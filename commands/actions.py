@@ -2,6 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+Settings = TypeVar("Settings", bound=Any)
 
 
 def add_actions(parser: argparse.ArgumentParser, *actions: Callable) -> list[argparse.ArgumentParser]:
@@ -12,3 +16,9 @@ def add_actions(parser: argparse.ArgumentParser, *actions: Callable) -> list[arg
         parsers.append(choices.add_parser(name, help=act.__doc__, description=act.__doc__, allow_abbrev=False))
         parsers[-1].set_defaults(act=act)
     return parsers
+
+
+def filled(defaults: Settings, args: argparse.Namespace) -> Settings:
+    """A dataclass, with each field replaced by the flag of its name if that was given."""
+    given = {field.name: getattr(args, field.name, None) for field in fields(defaults)}
+    return replace(defaults, **{name: value for name, value in given.items() if value is not None})

@@ -9,23 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from ..dpo.listing import list_candidates
-from ..dpo.reward import LanguageJudge
+from ..dpo.reward import LanguageJudge, PhysicsRM
 from ..dpo.reward.calibration import write_calibration
 from ..dpo.reward.questions import write_questions
+from ..dpo.reward.settings import RewardSettings, describe_reward
 from ..errors import InputError
 from ..report import format_table, write_csv
 from ..runs import claim_files, plain
-from .actions import add_actions
+from .actions import add_actions, filled
 from .options import add_overwrite_argument, positive_float, positive_int
-from .reward_options import (
-    add_language_arguments,
-    add_reward_arguments,
-    chosen_language_judge,
-    chosen_reward,
-    describe_reward,
-)
+from .reward_options import add_language_arguments, add_reward_arguments
 
 _STUDENT = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+_CACHE = Path("physcorr-out/reward-cache")
 _SHOWN = ("video", "physcore", "subject", "mechanics", "first_passed", "second_passed")
 
 
@@ -52,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", default=Path("physcorr-out/judge"), help="resumes from here (%(default)s)")
     add_language_arguments(distill, "--teacher")
     for each in (score, fit, distill):
+        each.add_argument("--cache", type=Path, metavar="DIR", default=_CACHE, help="(%(default)s)")
         add_overwrite_argument(each)
 
 
@@ -59,12 +56,17 @@ def run(args: argparse.Namespace) -> int | None:
     return args.act(args)
 
 
+def _reward(args: argparse.Namespace) -> PhysicsRM:
+    return filled(RewardSettings(), args).build(args.cache, args.workers, args.scheduler)
+
+
 def _score(args: argparse.Namespace) -> int:
     """print each clip's PhyScore, with its subject and mechanics parts"""
-    candidates, reward = list_candidates(args.paths, args.prompt), chosen_reward(args)
+    candidates, reward = list_candidates(args.paths, args.prompt), _reward(args)
     if args.save_questions and not isinstance(reward.judge, LanguageJudge):
         raise InputError("only the language judge has questions to save; add --judge language")
-    with claim_files([args.csv, args.save_questions], args.overwrite, [*args.paths, args.questions, args.calibration]):
+    inputs = [*args.paths, *map(Path, filter(None, (args.questions, args.calibration)))]
+    with claim_files([args.csv, args.save_questions], args.overwrite, inputs):
         rewards = reward(candidates, with_subject=not args.no_subject)
         rows = [{"video": str(each.path), **result.to_row()} for each, result in zip(candidates, rewards, strict=True)]
         if args.csv:
@@ -89,7 +91,7 @@ def _fit(args: argparse.Namespace) -> None:
         raise InputError(f"the form '{args.form}' has no lambda to fit; choose mix or paper")
     if not args.scale[0] < args.scale[1]:
         raise InputError("--scale takes the lowest rating, then the highest")
-    ratings, reward = read_ratings(args.ratings, args.scale), replace(chosen_reward(args), form=args.form or "mix")
+    ratings, reward = read_ratings(args.ratings, args.scale), replace(_reward(args), form=args.form or "mix")
     with claim_files([args.out], args.overwrite, [args.ratings]):
         rewards = reward(ratings.candidates)
         for error in filter(None, (each.error for each in rewards)):
@@ -101,14 +103,19 @@ def _fit(args: argparse.Namespace) -> None:
             about = describe_reward(reward) | {"ratings": len(rewards), "spearman": correlations}
             write_calibration(args.out, fitted, about)
     share = 1 / (1 + np.exp(-fitted.mixing))
-    print(f"{len(rewards)} ratings: lambda {fitted.mixing:.3f}, which gives subject consistency {share:.1%} of PhyScore")
+    print(
+        f"{len(rewards)} ratings: lambda {fitted.mixing:.3f}, which gives subject consistency {share:.1%} of PhyScore"
+    )
     print(f"subject mean {fitted.mean:.4f}, deviation {fitted.deviation:.4f}\n")
     print(format_table([{"score": name, "rank correlation": value} for name, value in correlations.items()]))
 
 
 def _distill(args: argparse.Namespace) -> None:
     """teach a small video-language judge to answer as a large one does"""
-    candidates, teacher = list_candidates(args.paths, args.prompt), chosen_language_judge(args)
+    candidates, teacher = (
+        list_candidates(args.paths, args.prompt),
+        filled(RewardSettings(), args).language_judge(args.cache),
+    )
     student = replace(teacher.viewer, model=args.student, pixels=args.student_pixels or teacher.viewer.pixels)
 
     from ..dpo.reward.distill import distill

@@ -1,6 +1,7 @@
 """Users' lists of clips: paths, folders, or a CSV file that gives each clip a prompt and a group."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
@@ -16,13 +17,15 @@ _TABLES = (".csv", ".tsv")
 def read_candidates(path: Path, *needed: Sequence[str]) -> tuple[Table, list[Candidate]]:
     """The table, and each row's clip. Paths count from the table's folder."""
     table, candidates = read_table(path, [VIDEO_COLUMN, *needed]), []
-    for row, (name, prompt) in enumerate(zip(table.text(*VIDEO_COLUMN), table.text(*PROMPT_COLUMN), strict=True)):
+    columns = table.text(*VIDEO_COLUMN), table.text(*PROMPT_COLUMN), table.text("scene")
+    for row, (name, prompt, scene) in enumerate(zip(*columns, strict=True)):
         if not name:
             raise table.fault(row, "this row names no clip; name one, or remove the row")
         clip = path.parent / name.replace("\\", "/")
         if not clip.exists():
             raise table.fault(row, f"there is no clip {clip}; correct the path, or remove the row")
-        candidates.append(Candidate(clip, prompt))
+        scene = scene if scene in ("", "billiards") else str(path.parent / scene)
+        candidates.append(Candidate(clip, prompt, scene or None))
     return table, candidates
 
 
@@ -33,7 +36,7 @@ def list_candidates(paths: Iterable[Path], prompt: str = "") -> list[Candidate]:
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path")
         if path.suffix.lower() in _TABLES:
-            found += [Candidate(each.path, each.prompt or prompt) for each in read_candidates(path)[1]]
+            found += [replace(each, prompt=each.prompt or prompt) for each in read_candidates(path)[1]]
         elif clips := find_clips(path) if path.is_dir() else [path]:
             found += [Candidate(clip, prompt) for clip in clips]
         else:

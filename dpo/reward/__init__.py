@@ -6,6 +6,7 @@ from .language import LanguageJudge, VideoLanguageModel
 from .model import PhysicsRM, Reward
 from .questions import Question
 from .rollout import RolloutJudge
+from .settings import RewardSettings
 from .subject import SubjectConsistency
 from .writer import QuestionWriter
 
@@ -18,6 +19,7 @@ __all__ = [
     "Question",
     "QuestionWriter",
     "Reward",
+    "RewardSettings",
     "RolloutJudge",
     "SubjectConsistency",
     "Verdict",

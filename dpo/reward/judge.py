@@ -14,10 +14,11 @@ from ...video import Clip
 
 @dataclass(frozen=True)
 class Candidate:
-    """A clip to score, and the prompt that it was made from."""
+    """A clip to score, the prompt that it was made from, and the scene of the context that it continues."""
 
     path: Path
     prompt: str = ""
+    scene: str | None = None  # a file, or "billiards"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Verdict:
 class Judge(Protocol):
     about_balls: bool  # if so, subject consistency only breaks its ties
     parallel: bool  # whether it is light enough for every worker to have a copy
+
+    def prepare(self, prompts: Iterable[str]) -> None:
+        """Raise now, before any clip is made, if these prompts' clips could not be judged."""
 
     def identity(self, candidate: Candidate) -> Any:
         """All that can change this clip's verdict, apart from its pixels, as plain values."""

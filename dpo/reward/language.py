@@ -1,6 +1,6 @@
 """The mechanics judge for any prompt: a video-language model that answers two questions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,11 @@ class LanguageJudge:
             given = self.questions.get(prompt) or self.questions.get("")
             self.asked[prompt] = given or (self.writer(prompt) if prompt and self.writer else GENERAL)
         return self.asked[prompt]
+
+    def prepare(self, prompts: Iterable[str]) -> None:
+        _ = self.viewer.processor
+        for prompt in prompts:
+            self.questions_for(prompt)
 
     def identity(self, candidate: Candidate) -> Any:
         return [self.viewer.settings, [vars(question) for question in self.questions_for(candidate.prompt)]]

@@ -1,6 +1,6 @@
 """PhysicsRM: subject consistency and a mechanics judge, batched and cached."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -59,6 +59,11 @@ class PhysicsRM:
         if with_subject or self.form != "ties":
             rewards = self.with_subject(candidates, rewards)
         return [each if each.error else replace(each, physcore=self._physcore(each)) for each in rewards]
+
+    def prepare(self, prompts: Iterable[str]) -> None:
+        """Meet now whatever would stop the scoring of these prompts' clips: a question or a model that is lacking."""
+        if self.form != "subject":
+            self.judge.prepare(prompts)
 
     def with_subject(self, candidates: Sequence[Candidate], rewards: Sequence[Reward]) -> list[Reward]:
         """The same rewards with their subject consistency filled in."""

@@ -40,7 +40,9 @@ def read_questions(path: Path) -> dict[str, QuestionPair]:
         found[prompt].append(Question(text, _ANSWERS[answer.lower()]))
     for prompt, questions in found.items():
         if len(questions) != 2:
-            raise InputError(f"{path}: the prompt '{prompt}' has {len(questions)} questions; give two, the easier first")
+            raise InputError(
+                f"{path}: the prompt '{prompt}' has {len(questions)} questions; give two, the easier first"
+            )
     if all(question.answer for pair in found.values() for question in pair):
         raise InputError(f"{path}: every answer is yes, so a judge that always agrees would pass; reword some for 'no'")
     return {prompt: (first, second) for prompt, (first, second) in found.items()}

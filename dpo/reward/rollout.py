@@ -1,7 +1,7 @@
 """The mechanics judge for ball clips: the rollout scorer."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ DETAILS = ("rollout_1", "rollout_5", "speed_ratio", "scorable", "transitions", "
 class RolloutJudge:
     """Do the balls persist? Do they move as the simulator says, at the right speed?
 
-    With no `scene`, a clip's is the NPZ beside it, or is inferred from its context frames alone: laws fitted to the
-    whole clip would excuse its faults.
+    With no `scene`, a clip's is its own, or the NPZ beside it, or is inferred from its context frames alone: laws
+    fitted to the whole clip would excuse its faults.
     """
 
     scene: str | os.PathLike | None = None
@@ -34,21 +34,24 @@ class RolloutJudge:
         if self.scene is not None:
             load_scene(self.scene)
 
+    def prepare(self, prompts: Iterable[str]) -> None:
+        """It needs nothing for a prompt."""
+
     def identity(self, candidate: Candidate) -> Any:
-        source = self._source(candidate.path)
+        source = self._source(candidate)
         return ["rollout", SCORER_VERSION, source if source in (None, "billiards") else hash_files(Path(str(source)))]
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Verdict]:
-        sims = map(self.track, (candidate.path for candidate in candidates))
+        sims = map(self.track, candidates)
         return [verdict_of(score(sim), sim.scene) for sim in sims]
 
-    def track(self, path: Path) -> Simulation:
-        scene = self._source(path) or infer_scene(open_clip(path, max_frames=Scene.context))
-        return Simulation.from_video(path, scene=scene)
+    def track(self, candidate: Candidate) -> Simulation:
+        scene = self._source(candidate) or infer_scene(open_clip(candidate.path, max_frames=Scene.context))
+        return Simulation.from_video(candidate.path, scene=scene)
 
-    def _source(self, path: Path) -> str | os.PathLike | None:
-        beside = path.with_suffix(".npz")
-        return self.scene or (beside if beside.is_file() else None)
+    def _source(self, candidate: Candidate) -> str | os.PathLike | None:
+        beside = candidate.path.with_suffix(".npz")
+        return self.scene or candidate.scene or (beside if beside.is_file() else None)
 
 
 def verdict_of(result: Score, scene: Scene) -> Verdict:

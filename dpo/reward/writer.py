@@ -44,7 +44,9 @@ _TASKS = (
 
 def difficulty(question: str) -> int:
     """The highest level of mechanics that a question names, from 1 to 3; 0 if it is not about mechanics."""
-    return max((level for level, stems in enumerate(_LEVELS, 1) if re.search(rf"\b({stems})", question, re.I)), default=0)
+    return max(
+        (level for level, stems in enumerate(_LEVELS, 1) if re.search(rf"\b({stems})", question, re.I)), default=0
+    )
 
 
 def choose_pair(easy: dict[str, float], hard: dict[str, float], threshold: float) -> QuestionPair | None:

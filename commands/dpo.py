@@ -1,0 +1,181 @@
+"""`physcorr dpo`: make preference pairs, train a LoRA on them, and test it on fresh cases."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..dpo import SHIPPED_LORA
+from ..dpo.evaluation import PAGE, evaluate
+from ..dpo.extras import require
+from ..dpo.generator import Generator
+from ..dpo.pairs import PairSet, read_pairs
+from ..dpo.reward import RewardSettings
+from ..dpo.rounds import Tuning
+from ..dpo.sources import Source
+from ..dpo.vbench import write_vbench
+from ..errors import InputError
+from ..report import format_table
+from . import dpo_options
+from .actions import add_actions, filled
+from .dpo_cases import FIRST_FRESH_CASE, FIRST_TRAINING_CASE, FRESH_CASES, fresh_sources, from_prompts, training_sources
+from .model_options import add_model_arguments
+from .options import add_overwrite_argument, positive_int
+from .reward_options import add_reward_arguments
+
+_RUNS = Path("physcorr-out")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pairs, train, evaluation, whole = parsers = add_actions(parser, _pairs, _train, _evaluate, _run)
+    for each, name in zip(parsers, ("pairs", "tuned", "evaluation", "dpo"), strict=True):
+        each.add_argument(
+            "--out", type=Path, metavar="DIR", default=_RUNS / name, help="resumes from here (%(default)s)"
+        )
+    for each in (pairs, evaluation, whole):
+        dpo_options.add_case_arguments(each, FIRST_FRESH_CASE if each is evaluation else FIRST_TRAINING_CASE)
+        add_model_arguments(each)
+        add_reward_arguments(each)
+        add_overwrite_argument(each)
+    for each in (pairs, train, whole):
+        dpo_options.add_recipe_argument(each)
+    for each in (pairs, whole):
+        dpo_options.add_pair_arguments(each)
+    dpo_options.add_training_arguments(train, "--steps")
+    dpo_options.add_training_arguments(whole)
+    pairs.add_argument("--clips", type=Path, metavar="PATH", help="pair your own: a folder of groups, or a CSV file")
+    train.add_argument("pairs", type=Path, metavar="PAIRS", help="the folder that 'physcorr dpo pairs' wrote")
+    for flag in ("model", "vae", "lora", "device"):
+        train.add_argument(f"--{flag}", help="(the pairs' own)")
+    train.add_argument("--dtype", choices=("float32", "bfloat16", "float16"), help="(the pairs' own)")
+    evaluation.add_argument("--vbench", choices=("1", "2"), help="only write clips of --prompts, for this VBench")
+    evaluation.add_argument("--samples", type=positive_int, metavar="N", help="of each prompt (as that VBench asks)")
+    whole.add_argument("--rounds", type=positive_int, metavar="N", help="of pairs and training")
+    whole.add_argument("--fresh-cases", type=positive_int, metavar="N", default=FRESH_CASES, help="(%(default)s)")
+
+
+def run(args: argparse.Namespace) -> int | None:
+    return args.act(args)
+
+
+def _pairs(args: argparse.Namespace) -> int:
+    """sample each case several times, and pair its best clip with its worst"""
+    if args.clips:
+        sampling = ("prompts", "hard_prompts", "contexts", "simulated", "cases", "samples", "shared_noise", "guided")
+        for flag in filter(vars(args).get, sampling):
+            raise InputError(f"--clips samples nothing; drop --{flag.replace('_', '-')}")
+        pairs = _tuning(args, "rollout").given_pairs(args.clips, args.out)
+    else:
+        tuning = _tuning(args)
+        pairs = tuning.sampled_pairs(training_sources(args, tuning.generator, tuning.recipe.cases), args.out)
+    status = _show_pairs(pairs)
+    print(f"\ntrain on them: physcorr dpo train {args.out}")
+    return status
+
+
+def _train(args: argparse.Namespace) -> None:
+    """train a LoRA on pairs; also under 'accelerate launch'"""
+    pairs = read_pairs(args.pairs)
+    generator = filled(pairs.generator, argparse.Namespace(**vars(args) | {"steps": None}))
+    training = dpo_options.chosen_recipe(args, generator).training
+
+    from accelerate import PartialState
+
+    from ..dpo.trainer import train
+
+    record = train(pairs, training, args.out, generator)
+    if PartialState().is_main_process:
+        _show_training(record, args.out / "lora")
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    """compare a model without and with a LoRA on fresh cases (by default, the shipped one)"""
+    generator, reward = _chosen(args)
+    if args.vbench:
+        if not args.prompts:
+            raise InputError("--vbench needs that benchmark's prompt lists; name them with --prompts")
+        options = args.samples, args.workers, args.scheduler, args.overwrite
+        print(*write_vbench(generator, args.prompts, args.vbench, args.out, *options), sep="\n")
+        return 0
+    if args.samples:
+        raise InputError("--samples goes with --vbench; for a narrower interval, raise --cases")
+    if not (generator.model or generator.lora):
+        generator = replace(generator, lora=str(SHIPPED_LORA))
+    return _compare(args, generator, reward, fresh_sources(args, generator), args.out)
+
+
+def _run(args: argparse.Namespace) -> int:
+    """make pairs, train and evaluate, in one command"""
+    require("peft")
+    tuning = _tuning(args)
+    generator, recipe = tuning.generator, tuning.recipe
+    sources = [training_sources(args, generator, recipe.cases, turn) for turn in range(recipe.rounds)]
+    other = {
+        "prompts": None,
+        "hard_prompts": None,
+        "first_case": FIRST_FRESH_CASE,
+        "cases": None if args.contexts else args.fresh_cases,
+    }
+    seen = {source.fingerprint for some in sources for source in some}
+    fresh = [
+        each
+        for each in fresh_sources(argparse.Namespace(**vars(args) | other), generator)
+        if each.fingerprint not in seen
+    ]
+    if not fresh:
+        raise InputError("the pairs would use every case, and leave none to evaluate on; lower --cases")
+    status = 0
+    for number, (pairs, lora, record) in enumerate(tuning.rounds(sources, args.out), 1):
+        print(f"Round {number}")
+        status |= _show_pairs(pairs)
+        _show_training(record, lora)
+        print()
+    tuned = replace(generator, lora=str(lora))
+    return status | _compare(args, tuned, tuning.reward, fresh[: args.fresh_cases], args.out / "evaluation")
+
+
+def _chosen(args: argparse.Namespace, default_judge: str | None = None) -> tuple[Generator, RewardSettings]:
+    generator = filled(Generator(), args)
+    judge = default_judge or ("language" if from_prompts(args, generator) else "rollout")
+    reward = filled(RewardSettings(), args).settled(judge)
+    return replace(generator, tracked=reward.judge == "rollout"), reward
+
+
+def _tuning(args: argparse.Namespace, default_judge: str | None = None) -> Tuning:
+    generator, reward = _chosen(args, default_judge)
+    recipe = dpo_options.chosen_recipe(args, generator)
+    return Tuning(generator, reward, recipe, args.workers, args.scheduler, args.overwrite)
+
+
+def _compare(
+    args: argparse.Namespace, generator: Generator, reward: RewardSettings, sources: Sequence[Source], out: Path
+) -> int:
+    result = evaluate(generator, reward, sources, out, args.workers, args.scheduler, args.overwrite)
+    print(format_table(result.table), "", *result.findings, "", f"page: {out / PAGE}", sep="\n")
+    return _show_errors(result.errors)
+
+
+def _show_pairs(pairs: PairSet) -> int:
+    summary = pairs.summary
+    print(f"{len(pairs.pairs)} pairs from {summary['groups']} groups; {summary['dropped']} tied or lone ones dropped")
+    print(format_table([{"mean of": f"{role}s", **means} for role, means in summary["sides"].items()]))
+    return _show_errors(summary["errors"])
+
+
+def _show_training(record: dict[str, Any], lora: Path) -> None:
+    if kept := record["kept"]:
+        rows = [{name: value for name, value in row.items() if name != "error"} for row in record["validation"]]
+        print(f"validation:\n{format_table(rows)}")
+        unchanged = ": no checkpoint did better than the start" if kept["step"] == 0 else ""
+        print(f"kept the weights of step {kept['step']}{unchanged}")
+    else:
+        print("kept the last step's weights, since there were no validation cases")
+    print(f"LoRA: {lora}")
+
+
+def _show_errors(errors: Sequence[str]) -> int:
+    for error in errors:
+        print(f"physcorr: error: {error}", file=sys.stderr)
+    return int(bool(errors))

@@ -1,0 +1,132 @@
+import csv
+import json
+import math
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from tiny import tiny_pipeline
+
+from physcorr.dpo import trainer
+from physcorr.dpo.loss import PreferenceObjective, dpo_loss
+from physcorr.models import adapt, load_model, prediction_errors, training
+from physcorr.models.lora import LORA_FILE
+
+QUICK = "--batch 1 --rank 2 --validation-cases 0 --supervised 0"
+
+
+@pytest.fixture
+def pairs(run, planted):
+    """Five pairs of short clips for the built-in model, in p/."""
+    run(f"dpo pairs --clips {planted} --scene billiards --frames 25 --steps 4 --out p --workers 1 --alpha 1")
+
+
+def log_of(folder):
+    with (folder / "log.csv").open() as file:
+        return [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
+
+
+def test_the_loss_matches_a_hand_calculation():
+    errors, reference = torch.tensor([[0.10, 0.26], [0.32, 0.20]]), torch.tensor([[0.12, 0.24], [0.30, 0.20]])
+    loss, margins = dpo_loss(errors, reference, torch.tensor([0.5, 3.0]), beta=100)
+    assert margins.tolist() == pytest.approx([2, -1], abs=1e-4)
+    assert loss.item() == pytest.approx((0.5 * 0.126928 + 3 * 1.313262) / 2, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("wan", "--gradient-checkpointing"), ("animatediff", "--mixed-precision bf16"), ("cogvideox", "--accumulation 2")],
+)
+def test_a_stock_model_trains_saves_and_reloads(run, tmp_path, planted, monkeypatch, name, options):
+    tiny_pipeline(name).save_pretrained("model")
+    rows = "".join(f"{planted}/case-0/{clip}.mp4,a ball\n" for clip in ("true", "vanishing"))
+    (tmp_path / "clips.csv").write_text(f"video,prompt\n{rows}")
+    run("dpo pairs --clips clips.csv --model model --resolution 32x32 --frames 17 --out p --workers 1")
+    trained, save = [], trainer.save_lora
+    monkeypatch.setattr(trainer, "save_lora", lambda adapter, folder: (trained.append(adapter), save(adapter, folder)))
+    run(f"dpo train p {QUICK} --steps 3 --learning-rate 0.01 --out t {options}")
+    assert log_of(tmp_path / "t")[0]["loss"] == pytest.approx(math.log(2), abs=1e-5)
+
+    (condition,) = map(load_file, tmp_path.glob("p/latents/*/pair.safetensors"))
+    clean = condition.pop("latents")
+    stock = tiny_pipeline(name)
+    inputs = (
+        clean,
+        torch.randn(clean.shape, generator=torch.Generator().manual_seed(0)),
+        torch.tensor([0.5] * 2),
+        condition,
+    )
+    base = prediction_errors(adapt(stock), *inputs)
+    stock.load_lora_weights("t/lora")
+    tuned = prediction_errors(trained[0], *inputs)
+    assert (tuned - base).abs().min() > 1e-5
+    torch.testing.assert_close(prediction_errors(adapt(stock), *inputs), tuned, rtol=0, atol=1e-6)
+
+
+def test_training_prefers_the_winners_and_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch):
+    line, forward, calls = f"dpo train p {QUICK} --steps 12 --learning-rate 3e-4", PreferenceObjective.forward, []
+
+    def stop_fifth(self, rng):
+        calls.append(rng)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return forward(self, rng)
+
+    run(f"{line} --out whole")
+    assert np.mean([row["winner_ratio"] - row["loser_ratio"] for row in log_of(tmp_path / "whole")[6:]]) < 0
+    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(PreferenceObjective, "forward", stop_fifth)
+    run(f"{line} --out broken", status=130)
+    assert "beta was" in run(f"{line} --out broken --beta 7", status=2)
+    run(f"{line} --out broken")
+    run(f"{line} --out broken")
+    assert len(calls) == 13
+    whole, broken = (load_file(f"{name}/lora/{LORA_FILE}") for name in ("whole", "broken"))
+    torch.testing.assert_close(broken, whole, rtol=0, atol=0)
+    assert log_of(tmp_path / "broken") == log_of(tmp_path / "whole")
+    assert "other pairs or settings" in run(f"{line} --out whole --beta 7", status=2)
+
+    run(f"dpo train p {QUICK} --steps 1 --learning-rate 1e-9 --lora whole/lora --out further")
+    torch.testing.assert_close(load_file(f"further/lora/{LORA_FILE}"), whole, rtol=0, atol=1e-7)
+    assert log_of(tmp_path / "further")[0]["margin"] != 0  # the reference is still the model with no LoRA
+    assert "another rank" in run("dpo train p --rank 3 --lora whole/lora --out other", status=2)
+
+
+def test_the_checkpoint_that_validates_best_is_kept(run, tmp_path, pairs, monkeypatch):
+    scores, weights = iter([0.2, 0.9, 0.5]), []
+
+    def validate(self):
+        weights.append([p.clone() for p in self.adapter.denoisers()[0].parameters() if p.requires_grad])
+        return {"error": -(score := next(scores)), "physcore": score}
+
+    monkeypatch.setattr(trainer.Validation, "__call__", validate)
+    assert "step 1" in run(f"dpo train p {QUICK} --steps 2 --validation-cases 1 --validations 2 --out t")
+    saved = [p for name, p in load_model(lora="t/lora").denoisers()[0].named_parameters() if ".lora_" in name]
+    assert [all(map(torch.equal, saved, each)) for each in weights] == [False, True, False]
+
+
+def test_two_processes_match_one_with_the_same_total_batch(run, tmp_path, pairs):
+    line = f"dpo train p {QUICK} --steps 3 --learning-rate 1e-4 --validation-cases 3 --validations 1"
+    run(f"{line} --accumulation 2 --out one")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    shared |= {"LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1"}
+    if sys.platform == "linux":
+        shared["GLOO_SOCKET_IFNAME"] = "lo"
+    command = [sys.executable, "-m", "physcorr.cli", *line.split(), "--out", "two"]
+    processes = [subprocess.Popen(command, env=os.environ | shared | {"RANK": n, "LOCAL_RANK": n}) for n in "01"]
+    try:
+        assert [process.wait(timeout=400) for process in processes] == [0, 0]
+    finally:
+        for process in processes:
+            process.kill()
+    one, two = (load_file(f"{name}/checkpoint.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two, one, rtol=1e-3, atol=1e-6)
+    assert log_of(tmp_path / "two") == [pytest.approx(row, abs=1e-3) for row in log_of(tmp_path / "one")]
+    one, two = (json.loads((tmp_path / name / "lora/training.json").read_text()) for name in ("one", "two"))
+    assert two["validation"][0] == pytest.approx(one["validation"][0])
