@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,7 +115,7 @@ def _score_all(args: argparse.Namespace, job: "ScoreJob", entries: Sequence["Ent
         yield outcome
 
 
-def _write_outputs(args: argparse.Namespace, outcomes: Sequence["Outcome"], agreements: Sequence[dict]) -> None:
+def _write_outputs(args: argparse.Namespace, outcomes: Sequence["Outcome"], agreements: Sequence[Mapping]) -> None:
     from ..report import write_csv
     from ..report.scores import flat_row, write_score_page
     from ..report.tracks import TRACK_COLUMNS, track_rows

@@ -61,8 +61,7 @@ def read_their_scores(path: Path, clips: Sequence[str]) -> TheirScores:
             by_ending[ending].append(clip)
     claims = defaultdict(list)
     for row, name in enumerate(table.text(*VIDEO_COLUMN)):
-        ending = next((ending for ending in _endings(name) if ending in by_ending), None)
-        if ending is not None:
+        if ending := next((ending for ending in _endings(name) if ending in by_ending), ()):
             if len(by_ending[ending]) > 1:
                 raise table.fault(row, f"{name!r} fits {' and '.join(by_ending[ending][:2])}; give more of its path")
             claims[by_ending[ending][0]].append((-len(ending), row))

@@ -119,7 +119,8 @@ def _is_escaped(cell: str) -> bool:
 
 
 def _table(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]]) -> Table:
-    kept, lines = [], []
+    kept: list[list[str]] = []
+    lines: list[int] = []
     for line, cells in rows:
         if cells[-1].endswith(f"\n{_END}") or cells[1:][-1:] == [_END]:
             raise InputError(f"{path}: a quote after line {lines[-1] if lines else 1} is never closed; close it")

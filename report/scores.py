@@ -112,7 +112,8 @@ def write_score_page(path: Path, outcomes: Sequence[Outcome], comparison: Sequen
         )
         for one in scored
     ]
-    tables = {"Scores": _table_rows(scored, as_text=False), "Not scored": failed, "Against your scores": comparison}
+    tables: dict[str, Sequence[Row]] = {"Scores": _table_rows(scored, as_text=False), "Not scored": failed}
+    tables["Against your scores"] = comparison
     findings = summary(scored, len(failed)) or [f"Scored with scorer version {SCORER_VERSION}."]
     write_page(path, Page("physcorr scores", findings, tables, showings))
 

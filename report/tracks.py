@@ -63,7 +63,7 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
         ((constants <= 0).any(axis=1), "radius, width, height and fps must be above 0"),
     ):
         if wrong.any():
-            raise table.fault(wrong.argmax(), message)
+            raise table.fault(int(wrong.argmax()), message)
     by_clip = defaultdict(list)
     for row, name in enumerate(table.text("video")):
         by_clip[unicodedata.normalize("NFC", name)].append(row)

@@ -1,5 +1,6 @@
 """A Dask cluster's workers. They need this package, and the same files at the same absolute paths."""
 
+import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -55,7 +56,12 @@ class Cluster:
             future.release()  # or else a worker's death would have its finished tasks run again
 
     def close(self) -> None:
-        self._client.close()
+        log = logging.getLogger("distributed.client")
+        log.disabled = True  # or else a client that is trying to reconnect prints a traceback
+        try:
+            self._client.close()
+        finally:
+            log.disabled = False
 
 
 def _run(task: Callable[[], Any]) -> Any:

@@ -119,7 +119,7 @@ def _timing(
 
 def _orientation(frame: av.VideoFrame) -> _Orientation:
     matrix = frame.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5].tolist()
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
     return _Orientation(abs(b) > abs(a), -1 if a + c < 0 else 1, -1 if b + d < 0 else 1)
 
 

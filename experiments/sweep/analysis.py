@@ -68,7 +68,7 @@ class Comparison:
 
     def marks(self) -> list[str]:
         """The ways in which a lower error was bought."""
-        if not any(run is not None and run < control for run, control in map(self.means, ("rollout_1", RANKED))):
+        if not self.pairs or all(self.difference(measure).mean >= 0 for measure in ("rollout_1", RANKED)):
             return []
         marks = []
         speed, control_speed = self.means("speed_ratio")

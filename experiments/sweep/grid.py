@@ -11,7 +11,7 @@ from ...guidance.methods import METHODS, SETTING_NAMES, Method, methods_using, s
 from .values import DEFAULT, SHARED, as_list, true_or_false, value_text
 
 GRID_KEYS = ("method", *SHARED, "idle", *SETTING_NAMES)
-_USUAL = {"steps": 50, "lora": None}
+_USUAL: dict[str, Any] = {"steps": 50, "lora": None}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """The keys that take more than one value within a method; and `method` and the shared keys that vary."""
     seen: dict[tuple[str, str], set[str]] = {}
     for values in settings:
-        for key, value in (values | {key: values.get(key) for key in SHARED}).items():
+        for key, value in {**values, **{key: values.get(key) for key in SHARED}}.items():
             seen.setdefault((key, values["method"] if key in SETTING_NAMES else ""), set()).add(repr(value))
     return list(dict.fromkeys(key for (key, _), values in seen.items() if len(values) > 1))
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -43,6 +44,7 @@ class Cell:
     seed: int
     setting: Setting
     model: ModelSource
+    code: dict[str, str]  # the `versions` that its key stands for
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Plan:
     record: dict[str, Any]  # for sweep.json: all that a report needs
 
 
+@cache
 def versions() -> dict[str, str]:
     """Of the code that can change a result."""
     return {"physcorr": __version__, "scorer": SCORER_VERSION} | {
@@ -71,7 +74,7 @@ def make_plan(sweep: Sweep, memo: Memo) -> Plan:
         lora = loras.get(setting.lora or "")
         inputs = [getattr(each, "sha256", each) for each in (weights, vae, model.dtype, lora, case.clip, case.scene)]
         key = hash_value([FOLDER_FORMAT, code, inputs, case.seed, seed, setting.values() | {"lora": None}])[:24]
-        return cells.setdefault(key, Cell(key, case, seed, setting, replace(model, lora=lora))).key
+        return cells.setdefault(key, Cell(key, case, seed, setting, replace(model, lora=lora), code)).key
 
     # An unguided setting would be its own control, so it is compared with the first setting's: a LoRA with none, say.
     controls = [(sweep.settings[0] if each == each.control() else each).control() for each in sweep.settings]
@@ -103,7 +106,8 @@ def _cases(sweep: Sweep, memo: Memo) -> list[CaseSource]:
     assert isinstance(scene, Pinned | str | None)
     cases = [CaseSource(f"seed-{seed}", seed, scene=scene) for seed in sweep.simulated_seeds]
     paths = [clip for path in map(Path, sweep.clip_paths) for clip in _clips_in(path)]
-    stems, seen = Counter(path.stem for path in paths), {}
+    stems = Counter(path.stem for path in paths)
+    seen: dict[str, Path] = {}
     for path in paths:
         clip, npz = pin(path, memo), path.with_suffix(".npz")
         if clip.sha256 in seen:

@@ -15,7 +15,7 @@ from ...runs import Executor, write_json
 from ...runs.store import Store, hash_value
 from ..pinned import Memo
 from .estimate import Pace, duration_text
-from .plan import Cell, make_plan, versions
+from .plan import Cell, make_plan
 from .results import CELLS, PAGE, PLAN, TABLE, SweepResults, read_plan, read_results, run_keys
 from .spec import Sweep
 
@@ -79,7 +79,7 @@ def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo) -> None
     clips = list({cell.case.clip: cell for cell in cells if cell.model == cells[0].model}.values())
     shares = [clips[start :: executor.workers] + by_lora[0] for start in range(executor.workers)]
     paces = []
-    for outcome in executor.run(partial(_rehearse, versions(), memo), [*by_lora[1:], *shares], unit=None):
+    for outcome in executor.run(partial(_rehearse, memo), [*by_lora[1:], *shares], unit=None):
         if outcome.error is not None:
             raise InputError(outcome.error)
         paces.append(outcome.value)
@@ -90,10 +90,10 @@ def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo) -> None
 
 
 # These two import the worker where they run, which keeps torch out of a process that only directs others.
-def _rehearse(code: dict[str, str], memo: Memo, cells: Sequence[Cell]) -> Pace:
+def _rehearse(memo: Memo, cells: Sequence[Cell]) -> Pace:
     from .worker import rehearse
 
-    return rehearse(cells, code, memo)
+    return rehearse(cells, memo)
 
 
 def _run_cell(store: Store, memo: Memo, cell: Cell) -> None:

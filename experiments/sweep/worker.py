@@ -18,10 +18,8 @@ from .plan import Cell, versions
 _PROBE_STEPS = (2, 2, 6)  # the first only warms up
 
 
-def rehearse(cells: Sequence[Cell], code: dict[str, str], memo: Memo) -> Pace:
+def rehearse(cells: Sequence[Cell], memo: Memo) -> Pace:
     """Load these cells' model, check that it can continue their cases, and time a few of its steps."""
-    if versions() != code:
-        raise InputError(f"a worker has {versions()}, and the sweep {code}; give both the same environment")
     adapter, seconds = cells[0].model.held(memo), []
     with one_thread():
         for cell in cells:
@@ -59,6 +57,8 @@ def run_cell(cell: Cell, store: Store, memo: Memo) -> None:
 
 
 def _inputs(cell: Cell, adapter: Adapter, memo: Memo) -> tuple[Case, Sampling]:
+    if versions() != cell.code:  # checked for each cell, because workers can join a cluster at any time
+        raise InputError(f"a worker has {versions()}, and the sweep {cell.code}; give both the same environment")
     asked = {key: value for key, value in cell.setting.shared.items() if key not in ("lora", "resolution")}
     if resolution := cell.setting.shared.get("resolution"):
         asked["size"] = tuple(map(int, resolution.split("x")))

@@ -12,7 +12,7 @@ from ...guidance.methods import SETTING_NAMES
 from ...report import format_value, write_csv
 from ...report.page import HeatMap, Page, Showing, write_page
 from ...report.plots import intervals_by_setting
-from .analysis import RANKED, Comparison
+from .analysis import RANKED, Comparison, Pair
 from .results import CELLS, PAGE, TABLE, SweepResults, read_results
 from .values import SHARED, value_text
 
@@ -100,12 +100,12 @@ def _plot(results: SweepResults, key: str) -> bytes:
         return [f"{other}={value_text(values[other])}" for other in others if other in keys and other in values]
 
     pooled = len({tuple(named(values, others)) for values, _ in settings}) > _MOST_SERIES
-    points = defaultdict(list)
+    points: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     for values, each in settings:
         own = ["guided, averaged"] if pooled else named(values, others) or ["guided"]
         control = ["control, averaged"] if pooled else ["control", *named(values, SHARED)]
-        for series in (control, own):
-            points[" ".join(series), value_text(values[key])] += each.pairs
+        for words in (control, own):
+            points[" ".join(words), value_text(values[key])] += each.pairs
     found = [values[key] for values, _ in settings]
     if all(isinstance(value, int | float | None) for value in found):
         found.sort(key=lambda value: -1 if value is None else value)

@@ -60,7 +60,7 @@ function setPlaying(wanted) {
 
 function keepInStep() {
   requestAnimationFrame(keepInStep);
-  if (!playing || videos.some((video) => video.seeking || video.readyState < video.HAVE_CURRENT_DATA)) return;
+  if (!playing || !videos.length || videos.some((video) => video.seeking || video.readyState < video.HAVE_CURRENT_DATA)) return;
   const now = videos[0].currentTime;
   slider.value = now / videos[0].duration;
   if (videos.some((video) => video.ended)) seek(0);

@@ -56,7 +56,7 @@ def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
 
 def test_workers_and_a_scheduler_exclude_each_other():
     with pytest.raises(InputError, match="one of them"):
-        list(run_all(abs, [1], workers=2, scheduler="tcp://127.0.0.1:1"))
+        list(run_all(abs, [1], workers=2, scheduler="inproc://unused"))
 
 
 def test_a_full_disk_stops_the_run():
