@@ -8,6 +8,7 @@ from torch import nn
 
 from ..errors import InputError
 from .adapter import Adapter
+from .sources import check_safetensors, reading, require
 
 LORA_FILE = "pytorch_lora_weights.safetensors"
 _ATTENTION = ("to_q", "to_k", "to_v", "to_out.0")
@@ -49,13 +50,14 @@ def load_lora(adapter: Adapter, lora: Path) -> None:
     file = lora / LORA_FILE if lora.is_dir() else lora
     if not file.is_file():
         raise InputError(f"{file} does not exist; give the folder or the safetensors file of a LoRA")
-    if file.suffix != ".safetensors":
-        raise InputError(f"{file} is not a safetensors file, and other formats can run code; convert it first")
+    check_safetensors(file)
+    require("peft")
     pipe, where = adapter.pipe, {"weight_name": file.name, "use_safetensors": True}
-    if hasattr(pipe, "load_lora_weights"):
-        pipe.load_lora_weights(file.parent, **where)
-    else:
-        pipe.transformer.load_lora_adapter(file.parent, prefix="transformer", **where)
+    with reading(file):
+        if hasattr(pipe, "load_lora_weights"):
+            pipe.load_lora_weights(file.parent, **where)
+        else:
+            pipe.transformer.load_lora_adapter(file.parent, prefix="transformer", **where)
     # diffusers skips, without an error, every weight whose name it does not expect.
     if not any(".lora_B." in name for denoiser in adapter.denoisers() for name, _ in denoiser.named_parameters()):
         raise InputError(f"{file} has no weights for this model's denoiser; save it with `save_lora_weights`")

@@ -15,10 +15,11 @@ from torch import Tensor, nn
 from ...errors import InputError
 from ...runs import atomic_folder, refuse_existing
 from ...sim import CLIP_FRAMES, billiards, billiards_path, draw
-from ..loading import Source, load_wan_vae
 from ..noising import prediction_errors
 from ..pixels import to_video
+from ..sources import Source
 from ..training import TrainingJob, fit
+from .loading import load_wan_vae
 from .pipeline import SHIFT, PinnedWanAdapter, PinnedWanPipeline
 from .weights import HEAD_WIDTH
 

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from ...errors import InputError
+from ..sources import gist
 
 HEAD_WIDTH = 128  # of every released Wan; no weight's shape shows it
 _ANCHOR = "patch_embedding.weight"
@@ -39,9 +40,7 @@ def read_transformer(path: Path, dtype: torch.dtype) -> WanTransformer3DModel:
     except KeyError as error:
         raise InputError(f"{path} is not a whole Wan transformer: it lacks {error}") from error
     except RuntimeError as error:
-        raise InputError(
-            f"{path} is not a text-to-video Wan transformer: {' '.join(str(error).split())[:250]}"
-        ) from error
+        raise InputError(f"{path} is not a text-to-video Wan transformer: {gist(error)}") from error
     return transformer.eval()
 
 

@@ -13,6 +13,7 @@ from physcorr.experiments import generate
 from physcorr.experiments.cases import any_case
 from physcorr.guidance import Context, Draft, Method
 from physcorr.models import adapt
+from physcorr.models.memory import lean_gradients
 from physcorr.sim import draw
 
 
@@ -71,6 +72,9 @@ def test_a_batch_in_bfloat16(name, method, known_track):
 def test_offloading_changes_nothing(name, offload, known_track):
     pipe = build(name)
     plain = losses(pipe, smallest_error(pipe, loss="pixels"))
+    pipe._exclude_from_cpu_offload = ["text_encoder"] * (
+        "sequential" in offload
+    )  # accelerate fails on its tied weights
     getattr(pipe, offload)(device="cpu")
     assert losses(pipe, smallest_error(pipe, loss="pixels")) == plain
 
@@ -131,21 +135,22 @@ def test_the_vae_runs_only_as_the_method_needs(known_track):
 
 @pytest.mark.parametrize("name", ["wan", "cogvideox", "ltx", "hunyuan", "animatediff"])
 def test_a_decoder_keeps_few_activations_for_its_gradient(name):
-    from physcorr.models.memory import lean_gradients
-
     pipe = build(name)
     adapter = adapt(pipe)
     latents = torch.randn(1, *adapter.noise_shape(adapter.sampling(frames=FRAMES, size=(SIDE, SIDE)))) / 4
 
     def decoded(decode):
         kept, leaf = [], latents.clone().requires_grad_()
-        with torch.autograd.graph.saved_tensors_hooks(lambda each: kept.append(each.numel()) or each, lambda each: each):
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda each: kept.append(each.numel()) or each, lambda each: each
+        ):
             video = decode(leaf)
         inside = video.detach().abs() < 1
         return video, torch.autograd.grad((video * inside).square().sum(), leaf)[0], sum(kept)
 
     stock = adapt(pipe)
-    stock.vae_decode = lambda scaled: pipe.vae.decode(scaled).sample
+    if name == "wan":
+        stock.vae_decode = lambda scaled: pipe.vae.decode(scaled).sample
     *wanted, plain = decoded(stock.decode)
     with lean_gradients(adapter, latents):
         *found, lean = decoded(adapter.decode)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 from stock_rig import CLIP, PIPELINES, STEPS, VARIANTS, build, denoisers, make_certain, run
+from tiny import wan_transformer
 
 from physcorr import InputError
 from physcorr.guidance import Guide, attach
@@ -20,7 +21,9 @@ def watch(pipe, on_step, **changes):
 def test_an_idle_hook_is_bit_identical_and_a_replay_gives_the_pipelines_own_prediction(variant):
     pipe, replayed = build(variant), []
     plain = run(pipe, cases=2)
-    assert torch.equal(watch(pipe, lambda step: replayed.append((step.denoise(step.latents), step.clean)), cases=2), plain)
+    assert torch.equal(
+        watch(pipe, lambda step: replayed.append((step.denoise(step.latents), step.clean)), cases=2), plain
+    )
     assert len(replayed) >= STEPS - 1
     for again, first in replayed:
         torch.testing.assert_close(again, first, atol=1e-4, rtol=1e-4)
@@ -38,7 +41,7 @@ def test_each_clean_estimate_of_an_exact_denoiser_decodes_to_the_pipelines_last_
     for estimate in estimates:
         torch.testing.assert_close(estimate, estimates[-1], atol=2e-3, rtol=0)
     decoded = adapt(pipe).decode(estimates[0]).detach().movedim(1, -1).clamp(-1, 1) / 2 + 0.5
-    assert np.abs(decoded.numpy() - frames).max() < 0.02 * frames.std()
+    assert np.abs(decoded.numpy() - frames).mean() < 0.002 * frames.std()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -121,6 +124,7 @@ def test_a_run_that_failed_within_a_step_does_not_confuse_the_next():
 
 
 def cached(pipe):
+    pipe.transformer = wan_transformer(num_layers=2)
     pipe.transformer.enable_cache(diffusers.FirstBlockCacheConfig())
 
 

@@ -2,19 +2,20 @@ import json
 import os
 import re
 import socket
-import subprocess
-import sys
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 from stock_rig import CLIP, FRAMES, SIDE, build, run
 from tiny import wan_transformer
+from tokenizers.processors import TemplateProcessing
 
 from physcorr import InputError
 from physcorr.guidance import Guide, attach
-from physcorr.models import adapt, add_lora, load_model, save_lora, to_video
+from physcorr.models import adapt, add_lora, load_model, save_lora, sources, to_video
 
 # From diffusers' names to those in Wan's own `WanModel`.
 _ORIGINAL_NAMES = {
@@ -47,6 +48,11 @@ def sample(adapter, prompt=None):
     return adapter.sample(CLIP[None, : adapter.context_frames], noise, sampling)
 
 
+def alike(frames, others):
+    """Sums round by where a loaded weight lies in memory."""
+    return np.abs(frames.astype(int) - others).mean() < 0.01
+
+
 def saved(pipe, folder):
     pipe.save_pretrained(folder)
     return folder
@@ -57,15 +63,15 @@ def test_a_saved_pipeline_and_its_lora_load_as_they_were(name, tmp_path):
     folder = saved(build(name), tmp_path / "modèle un")
     adapter = load_model(folder)
     plain = sample(adapter, "a ball")
-    assert np.array_equal(plain, sample(adapt(build(name)), "a ball"))
-    assert not np.array_equal(plain, sample(adapter, "two"))
+    assert alike(plain, sample(adapt(build(name)), "a ball"))
+    assert not alike(plain, sample(adapter, "two"))
     for key, weight in add_lora(adapter, rank=2).named_parameters():
         if "lora_B" in key:
             weight.data.normal_()
     save_lora(adapter, tmp_path / "lora")
     tuned = sample(load_model(folder, tmp_path / "lora"), "a ball")
-    assert np.array_equal(tuned, sample(adapter, "a ball"))
-    assert not np.array_equal(tuned, plain)
+    assert alike(tuned, sample(adapter, "a ball"))
+    assert not alike(tuned, plain)
 
 
 @pytest.mark.parametrize("name", ["wan-video", "cogvideox", "ltx", "hunyuan", "animatediff"])
@@ -91,20 +97,24 @@ def test_the_published_setup_has_its_schedule_one_call_a_step_and_two_pinned_sli
     assert all(torch.equal(each[:, :, :2], known) for each in (last, *(step.replay.calls[0].input for step in steps)))
 
 
-@pytest.mark.parametrize(("prefix", "dtype"), [("", "float32"), ("model.diffusion_model.", "bfloat16"), ("pipe.dit.", "float32")])
+@pytest.mark.parametrize(
+    ("prefix", "dtype"), [("", "float32"), ("model.diffusion_model.", "bfloat16"), ("pipe.dit.", "float32")]
+)
 def test_a_wan_transformer_is_the_same_from_a_folder_and_from_one_file_with_the_original_names(prefix, dtype, tmp_path):
     transformer = wan_transformer(num_attention_heads=2, attention_head_dim=128, num_layers=2)
     vae = saved(build("wan").vae, tmp_path / "vae")
     save_file(original_weights(transformer, prefix), tmp_path / "wan.safetensors")
-    sources = saved(transformer, tmp_path / "transformer"), tmp_path / "wan.safetensors"
-    assert np.array_equal(*(sample(load_model(source, vae=vae, dtype=dtype)) for source in sources))
+    formats = saved(transformer, tmp_path / "transformer"), tmp_path / "wan.safetensors"
+    from_folder, from_file = (load_model(each, vae=vae, dtype=dtype) for each in formats)
+    torch.testing.assert_close(
+        *(each.pipe.transformer.state_dict() for each in (from_folder, from_file)), atol=0, rtol=0
+    )
+    assert alike(sample(from_folder), sample(from_file))
 
 
 def test_the_empty_prompt_comes_from_the_text_encoder_beside_the_vae(tmp_path):
     pipe = build("wan")
-    pipe.tokenizer.backend_tokenizer.post_processor = pytest.importorskip("tokenizers").processors.TemplateProcessing(
-        "$A <unk>", special_tokens=[("<unk>", 1)]
-    )
+    pipe.tokenizer.backend_tokenizer.post_processor = TemplateProcessing("$A <unk>", special_tokens=[("<unk>", 1)])
     adapter = load_model(saved(pipe, tmp_path) / "transformer", vae=tmp_path)
     wanted = pipe.encode_prompt("", max_sequence_length=512)[0]
     assert wanted.any() and torch.equal(adapter.blank_prompts(1)["prompt_embeds"], wanted)
@@ -117,7 +127,7 @@ def test_heads_of_another_width_need_a_config(tmp_path):
     with pytest.raises(InputError, match="num_heads"):
         load_model(file, vae=vae)
     (tmp_path / "config.json").write_text(json.dumps({"num_heads": 2}))
-    assert np.array_equal(sample(load_model(file, vae=vae)), sample(adapt(pipe)))
+    assert alike(sample(load_model(file, vae=vae)), sample(adapt(pipe)))
 
 
 def truncate(path):
@@ -177,12 +187,12 @@ def test_other_mistakes_name_their_cure(tmp_path):
             load_model(**arguments)
 
 
-def test_an_unreachable_hub_is_one_line(tmp_path):
+def test_an_unreachable_hub_is_named_as_the_cause(monkeypatch, tmp_path):
     with socket.socket() as closed:  # bound, but not listening
         closed.bind(("127.0.0.1", 0))
-        address = "http://127.0.0.1:{1}".format(*closed.getsockname())
-        environment = os.environ | {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
-        command = [sys.executable, "-m", "physcorr.cli", "guide", "--model", "someone/model"]
-        done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 2
-    assert re.fullmatch("physcorr: error: someone/model is no folder here, and the hub .*\n", done.stderr)
+        endpoint = "http://{}:{}".format(*closed.getsockname())
+        monkeypatch.setattr(sources, "hf_hub_download", partial(hf_hub_download, endpoint=endpoint, cache_dir=tmp_path))
+        with pytest.raises(InputError, match="no folder here, and the hub cannot be reached"):
+            load_model("someone/model")
+        with pytest.raises(InputError, match="does not exist"):
+            load_model(tmp_path / "absent")

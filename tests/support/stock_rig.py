@@ -11,7 +11,9 @@ from physcorr.tracking import Look
 
 FRAMES, SIDE, STEPS = 17, 32, 5
 PIPELINES = list(BUILDERS)
-_LOOK = Look(np.full((SIDE, SIDE, 3), 30, np.uint8), np.array([(230, 40, 40), (40, 200, 60)], np.uint8), np.full(2, 4.0))
+_LOOK = Look(
+    np.full((SIDE, SIDE, 3), 30, np.uint8), np.array([(230, 40, 40), (40, 200, 60)], np.uint8), np.full(2, 4.0)
+)
 SCENE = Scene(_LOOK, Laws(np.full(2, 1.25), np.ones(2), (0.0, 0.0, 10.0, 10.0)), (10.0, 10.0), 15.0)
 PATH = simulate(SCENE.laws, np.array([(2.0, 2.0), (7.5, 7.5)]), np.array([(6.0, 1.0), (-5.0, -1.0)]), FRAMES, 15)[0]
 CLIP = draw(SCENE, PATH)
