@@ -64,14 +64,17 @@ class WindowedSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrajectorySettings(WindowedSettings):
     weight: float = _setting(1.0, float, "the size of each correction")
-    corrections: int | None = _setting(None, int, "corrections at each active step (more toward the end)")
+    corrections: int | None = _setting(None, int, "corrections at each active step (1, and 4 at the last)")
 
+    opens_at: ClassVar[float] = 0.6
     # Euler's last step returns x0, so correcting it would only output the target.
     spares_last: ClassVar[bool] = True
 
-    def corrections_over(self, active: range, steps: int) -> dict[int, int]:
-        """How many corrections each active step gets."""
-        return dict.fromkeys(active, 1 if self.corrections is None else self.corrections)
+    def corrections_over(self, active: range) -> dict[int, int]:
+        """How many corrections each active step gets. What the last one leaves undone stays in the clip."""
+        if self.corrections is not None:
+            return dict.fromkeys(active, self.corrections)
+        return {step: 4 if step == active[-1] else 1 for step in active}
 
 
 @dataclass(frozen=True, kw_only=True)

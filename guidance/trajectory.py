@@ -29,7 +29,7 @@ class TrajectoryGuidance(Guide):
 
     def start(self, step: Step, active: range) -> None:
         self.contexts, _ = read_contexts(self.context, self.scene, step, active)
-        self._corrections = self.settings.corrections_over(active, step.count)
+        self._corrections = self.settings.corrections_over(active)
         plans = [_plan(context, step) for context in self.contexts]
         self._target = torch.stack([target for target, _ in plans])
         self._regions = [region for _, region in plans]
