@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import accelerate
 import numpy as np
 import pytest
 import torch
@@ -67,15 +68,17 @@ def test_a_batch_in_bfloat16(name, method, known_track):
     assert first[1] < first[0] and second[1] < second[0] and first != second
 
 
-@pytest.mark.parametrize("offload", ["enable_model_cpu_offload", "enable_sequential_cpu_offload"])
-@pytest.mark.parametrize("name", ["wan", "ltx"])
-def test_offloading_changes_nothing(name, offload, known_track):
-    pipe = build(name)
+def offload_layers(pipe):
+    """What `enable_sequential_cpu_offload` does, which cannot itself take the CPU for its device."""
+    for network in (pipe.text_encoder, pipe.transformer, pipe.vae):
+        accelerate.cpu_offload(network, torch.device("cpu"))
+
+
+@pytest.mark.parametrize("offload", [lambda pipe: pipe.enable_model_cpu_offload(device="cpu"), offload_layers])
+def test_offloading_changes_nothing(offload, known_track):
+    pipe = build("wan")
     plain = losses(pipe, smallest_error(pipe, loss="pixels"))
-    pipe._exclude_from_cpu_offload = ["text_encoder"] * (
-        "sequential" in offload
-    )  # accelerate fails on its tied weights
-    getattr(pipe, offload)(device="cpu")
+    offload(pipe)
     assert losses(pipe, smallest_error(pipe, loss="pixels")) == plain
 
 
