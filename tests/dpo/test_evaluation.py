@@ -24,15 +24,14 @@ def test_hiding_a_ball_where_it_errs_gains_nothing_on_the_transitions_valid_in_b
     for clip, centers in zip(clips, (erring, hidden), strict=True):
         np.save(clip.path, draw(billiards(), centers))
     first, second = errors_valid_in_both(RolloutJudge("billiards"), clips)
-    assert first < 0.8 * score(clips[0].path, "billiards").rollout_5
-    assert second >= 0.7 * first
+    assert score(clips[0].path, "billiards").rollout_5 > 0.03
+    assert (first, second) == pytest.approx((0, 0), abs=0.01)
 
 
 def test_one_command_runs_rounds_and_evaluates_the_clips_that_guide_would_make(run, tmp_path):
     sampling = "--steps 6 --frames 17"
-    printed = run(
-        f"dpo run {TRAINING} {sampling} --cases 3 --rounds 2 --fresh-cases 3 --validation-cases 0 --learning-rate 3e-3 --out d"
-    )
+    rounds = "--cases 3 --rounds 2 --fresh-cases 3 --validation-cases 0 --learning-rate 3e-3"
+    printed = run(f"dpo run {TRAINING} {sampling} {rounds} --out d")
     assert "over 3 fresh cases" in printed
     second = json.loads((tmp_path / "d/round-2/pairs/pairs.json").read_text())
     assert second["generator"]["lora"].endswith("round-1/lora")

@@ -32,7 +32,7 @@ def test_a_judge_that_always_gives_one_answer_cannot_score_well(planted, odds, s
     [
         ({"Is the ball red?": 0.9}, {HARD: 0.9}),
         ({EASY: 0.9}, {"Is the ball pretty?": 0.9}),
-        ({"Does the ball vanish as it bounces?": 0.9}, {"Does the ball fall?": 0.9}),
+        ({"Does the ball vanish as it bounces?": 0.9}, {HARD: 0.9}),
         ({EASY: 0.9}, {HARD: 0.2}),
         ({EASY: 0.2}, {HARD: 0.9}),
         ({"Does the ball fall?": 0.9}, {HARD: 0.9}),
@@ -40,9 +40,8 @@ def test_a_judge_that_always_gives_one_answer_cannot_score_well(planted, odds, s
 )
 def test_drafts_that_break_a_constraint_lose_to_less_relevant_sound_ones(easy, hard):
     assert choose_pair(easy, hard, 0.35) is None
-    first, second = choose_pair({EASY: 0.4} | easy | {EASY: 0.4}, hard | {HARD: 0.4}, 0.35)
-    assert (first.answer, second.answer) == (False, True)
-    assert second.text == HARD
+    first, second = choose_pair(easy | {EASY: 0.4}, hard | {HARD: 0.4}, 0.35)
+    assert (first.text, first.answer, second.text, second.answer) == (EASY, False, HARD, True)
 
 
 def test_the_writer_tries_again_keeps_its_result_and_gives_up_by_name(tmp_path):
@@ -58,7 +57,7 @@ def test_the_writer_tries_again_keeps_its_result_and_gives_up_by_name(tmp_path):
     assert [question.text for question in writer("a ball")] == [EASY, HARD]
     assert writer("a ball") == Scripted(cache=tmp_path)("a ball")
     assert calls == [0, 0, 1, 1]
-    with pytest.raises(InputError, match="'a cat'.*--questions"):
+    with pytest.raises(InputError, match=r"'a cat'.*--questions"):
         writer("a cat")
 
 
@@ -90,9 +89,8 @@ def test_a_distilled_student_is_nearer_its_teacher_and_judges_with_the_users_que
     teacher, student = tiny_viewers
     (tmp_path / "q.csv").write_text(f"question,answer\n{EASY},No\n{HARD},TRUE\n")
     clips, options = f"{planted}/case-0 {planted}/case-1", "--judge-frames 2 --judge-pixels 32 --questions q.csv"
-    run(
-        f"reward distill {clips} {options} --teacher {teacher} --student {student} --steps 24 --learning-rate 0.02 --out j"
-    )
+    models = f"--teacher {teacher} --student {student}"
+    run(f"reward distill {clips} {options} {models} --steps 24 --learning-rate 0.02 --out j")
     results = {row["judge"]: row for row in json.loads((tmp_path / "j/distill.json").read_text())["results"]}
     assert results["student after"]["divergence"] < 0.5 * results["student before"]["divergence"]
 

@@ -14,8 +14,9 @@ from tiny import tiny_pipeline
 
 from physcorr.dpo import trainer
 from physcorr.dpo.loss import PreferenceObjective, dpo_loss
-from physcorr.models import adapt, load_model, prediction_errors, training
+from physcorr.models import adapt, load_model, prediction_errors, to_video, training
 from physcorr.models.lora import LORA_FILE
+from physcorr.video import open_clip
 
 QUICK = "--batch 1 --rank 2 --validation-cases 0 --supervised 0"
 
@@ -68,8 +69,24 @@ def test_a_stock_model_trains_saves_and_reloads(run, tmp_path, planted, monkeypa
     torch.testing.assert_close(prediction_errors(adapt(stock), *inputs), tuned, rtol=0, atol=1e-6)
 
 
-def test_training_prefers_the_winners_and_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch):
-    line, forward, calls = f"dpo train p {QUICK} --steps 12 --learning-rate 3e-4", PreferenceObjective.forward, []
+@pytest.mark.parametrize("objective", ["dpo", "winners"])
+def test_steps_on_one_batch_move_the_model_toward_its_winner(run, tmp_path, planted, pairs, monkeypatch, objective):
+    forward = PreferenceObjective.forward
+    monkeypatch.setattr(PreferenceObjective, "forward", lambda self, _: forward(self, np.random.default_rng(0)))
+    run(f"dpo train p {QUICK} --steps 3 --learning-rate 1e-4 --objective {objective} --out t")
+    last = log_of(tmp_path / "t")[-1]
+    if objective == "dpo":
+        assert last["winner_ratio"] < last["loser_ratio"]
+        assert (last["accuracy"], last["margin"] > 0) == (1, True)
+    else:
+        assert last["winner_ratio"] < 1
+    (cached, *_) = sorted(tmp_path.glob("p/latents/*/result.json"), key=lambda file: file.read_text())
+    true = load_model().encode(to_video(open_clip(planted / "case-0/true.mp4", max_frames=25).read()))
+    torch.testing.assert_close(load_file(cached.with_name("pair.safetensors"))["latents"][:1], true)
+
+
+def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch):
+    line, forward, calls = f"dpo train p {QUICK} --steps 6 --learning-rate 3e-3", PreferenceObjective.forward, []
 
     def stop_fifth(self, rng):
         calls.append(rng)
@@ -78,14 +95,13 @@ def test_training_prefers_the_winners_and_a_resumed_run_equals_an_unbroken_one(r
         return forward(self, rng)
 
     run(f"{line} --out whole")
-    assert np.mean([row["winner_ratio"] - row["loser_ratio"] for row in log_of(tmp_path / "whole")[6:]]) < 0
     monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(PreferenceObjective, "forward", stop_fifth)
     run(f"{line} --out broken", status=130)
     assert "beta was" in run(f"{line} --out broken --beta 7", status=2)
     run(f"{line} --out broken")
     run(f"{line} --out broken")
-    assert len(calls) == 13
+    assert len(calls) == 7
     whole, broken = (load_file(f"{name}/lora/{LORA_FILE}") for name in ("whole", "broken"))
     torch.testing.assert_close(broken, whole, rtol=0, atol=0)
     assert log_of(tmp_path / "broken") == log_of(tmp_path / "whole")
