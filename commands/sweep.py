@@ -7,8 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 from ..errors import InputError
-from ..experiments.sweep.files import parse_assignments, published_sweeps, read_sweep
+from ..experiments.sweep.files import OPTIONS, parse_assignments, published_sweeps, read_sweep
+from ..experiments.sweep.values import SHARED
 from . import options
+from .model_options import add_model_arguments
 
 _RUNS = Path("physcorr-out")
 _MOST_CAUSES = 5
@@ -27,19 +29,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--cases", type=options.positive_int, metavar="N", help="this many simulated cases (16)")
     add("--clips", nargs="+", metavar="PATH", help="continue these clips, or folders of them, instead")
-    add("--model", metavar="ID_OR_DIR", help="a diffusers pipeline (the built-in model)")
     add("--scene", metavar="FILE|billiards", help="the scene to guide and score under")
     add("--quick", action="store_true", help="apply the file's [quick] table")
     add("--out", type=Path, metavar="DIR", help=f"where to write, and resume from ({_RUNS}/ and the file's name)")
     add("--dry-run", action="store_true", help="check everything, show the run count and a time estimate, and stop")
     options.add_executor_arguments(parser)
+    add_model_arguments(parser)
+    parser.set_defaults(steps=None, offload=None)  # so that a file's own stand
 
 
 def run(args: argparse.Namespace) -> int:
     changes = parse_assignments(args.set)
-    for name in ("cases", "clips", "model", "scene"):
-        if (value := getattr(args, name)) is not None and changes.setdefault(name, value) is not value:
-            raise InputError(f"both --{name} and --set give {name}; keep one")
+    flags = vars(args) | {"resolution": args.resolution and "{}x{}".format(*args.resolution)}
+    for name in (*OPTIONS, *SHARED):
+        if (value := flags.get(name)) is not None and changes.setdefault(name, value) is not value:
+            raise InputError(f"both --{name.replace('_', '-')} and --set give {name}; keep one")
     if args.file is None and not changes:
         raise InputError("there is nothing to sweep; give a file, or values such as --set cap=25,50")
     sweep = read_sweep(args.file, quick=args.quick, changes=changes)

@@ -35,6 +35,8 @@ def open_npy(path: Path, max_frames: int | None) -> Source:
 
 def open_frames(frames: Any, max_frames: int | None) -> Source:
     """An array, a tensor, a list of frames or PIL images, or a diffusers output that holds one clip."""
+    if getattr(frames, "is_animated", False):
+        raise InputError("a PIL image shows one frame of its animation; give the file's path")
     pixels = _channels_last(_as_array(getattr(frames, "frames", frames)))[:max_frames]
     size = pixels.shape[2], pixels.shape[1]
     check_limits(size, len(pixels))
@@ -68,6 +70,8 @@ def _channels_last(pixels: np.ndarray) -> np.ndarray:
         pixels = pixels[0]
     if pixels.ndim == 3 and min(shape[1:]) > 4:
         return pixels[..., None]
+    if pixels.ndim == 3 and shape[2] in (3, 4):  # one picture
+        pixels = pixels[None]
     if pixels.ndim == 4:
         for channels, axis in ((3, 3), (4, 3), (1, 3), (3, 1), (3, 0), (4, 1), (1, 1), (1, 0)):
             if pixels.shape[axis] == channels:

@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import InputError
 from .arrays import open_frames, open_npy
 from .container import open_container
-from .images import open_folder
+from .images import IMAGE_SUFFIXES, is_animated, open_folder, open_images
 from .source import Source
 
 Crop = tuple[int, int, int, int]  # x, y, width, height in pixels, of the upright picture
@@ -72,7 +72,7 @@ class Clip:
 def open_clip(
     source: Any, *, crop: Crop | None = None, fps: float | None = None, max_frames: int | None = None
 ) -> Clip:
-    """Open a video file, a folder of frames, an NPY file, an array, a tensor, a list of images, or a `Clip`.
+    """Open a video file, a folder of frames, an NPY file, an array, a tensor, images, one image, or a `Clip`.
 
     `fps` replaces the file's own rate. With `max_frames`, nothing after those frames influences the result.
     """
@@ -104,6 +104,8 @@ def _open_path(path: Path, max_frames: int | None, rate_given: bool) -> Source:
         raise InputError("the file is empty; save or copy it again")
     if path.suffix.lower() == ".npy":
         return open_npy(path, max_frames)
+    if path.suffix.lower() in IMAGE_SUFFIXES and not is_animated(path):
+        return open_images([path])
     return open_container(path, max_frames, rate_given)
 
 

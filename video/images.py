@@ -22,7 +22,7 @@ _BEHIND = 128  # what transparency shows: black or white would hide the balls of
 
 
 @dataclass(frozen=True, eq=False)
-class _Folder(Source):
+class _Images(Source):
     files: list[Path]
 
     def frames(self) -> Iterator[np.ndarray]:
@@ -42,9 +42,14 @@ def open_folder(folder: Path, max_frames: int | None) -> Source:
         raise InputError(f"{runs[0][0].name} and {runs[1][0].name} start two sequences; keep one clip in a folder")
     files = runs[0][:max_frames]
     _check_numbering(files)
+    return open_images(files)
+
+
+def open_images(files: list[Path]) -> Source:
+    """Image files of one size, as frames."""
     height, width, _ = _read_image(files[0]).shape
     check_limits((width, height), len(files))
-    return _Folder((width, height), None, np.zeros(len(files), bool), files)
+    return _Images((width, height), None, np.zeros(len(files), bool), files)
 
 
 def image_runs(folder: Path) -> list[list[Path]]:

@@ -48,6 +48,10 @@ class Comparison:
                 values[pair.case].append(both)
         return {case: np.mean(seeds, axis=0) for case, seeds in values.items()}
 
+    def measured(self, *measures: str) -> list[str]:
+        """Those of these measures that some pair has. A clip with no ball in it has only the ranking error."""
+        return [measure for measure in measures if self.by_case(measure)]
+
     def means(self, measure: str) -> tuple[float, float] | tuple[None, None]:
         """The run's and the control's."""
         values = list(self.by_case(measure).values())
@@ -68,7 +72,7 @@ class Comparison:
 
     def marks(self) -> list[str]:
         """The ways in which a lower error was bought."""
-        if not self.pairs or all(self.difference(measure).mean >= 0 for measure in ("rollout_1", RANKED)):
+        if all(self.difference(measure).mean >= 0 for measure in self.measured("rollout_1", RANKED)):
             return []
         marks = []
         speed, control_speed = self.means("speed_ratio")
@@ -134,7 +138,9 @@ def _confirm(chosen: Comparison, which: str, lines: list[str]) -> Verdict:
     finding, marks = chosen.finding(), "".join(f"; it {mark}" for mark in chosen.marks())
     claim = f"{finding} between {chosen.label} and" if finding.startswith("no") else f"{chosen.label} is {finding} than"
     lines.append(f"Verdict, on {chosen.cases} {which}: {claim} its control{marks}.")
-    lines += [f"{describe_difference(chosen, measure)}." for measure in (RANKED, "rollout_1", "rollout_5")]
+    lines += [
+        f"{describe_difference(chosen, measure)}." for measure in chosen.measured(RANKED, "rollout_1", "rollout_5")
+    ]
     valid, speed = chosen.means("valid"), chosen.means("speed_ratio")
     speeds = "" if speed[0] is None else "; speed ratio {:.3f} against {:.3f}".format(*speed)
     lines.append("Scorable {:.1%} against {:.1%}".format(*valid) + f"{speeds}.")

@@ -30,7 +30,7 @@ class Pace:
         if isinstance(chosen, BestOfSettings):
             extra = (chosen.samples - 1) * plain
         elif isinstance(chosen, TrajectorySettings):
-            extra = sum(chosen.corrections_over(active, steps).values()) * self.step + self.coding
+            extra = sum(chosen.corrections_over(active).values()) * self.step + self.coding
         else:
             updates = len(active) * (chosen.cap if isinstance(chosen, DirectSettings) else 1)
             trials = len(chosen.trials) if isinstance(chosen, LargestErrorSettings) else 0

@@ -14,8 +14,8 @@ from .values import DEFAULT, as_list, check_keys
 
 SWEEP_FORMAT = 1
 _PUBLISHED = Path(__file__).with_name("published")
-_OPTIONS = ("cases", "first_case", "clips", "seed", "scene", "model", "vae", "device", "dtype", "offload")
-_KEYS = (*_OPTIONS, "grid", "variants")
+OPTIONS = ("cases", "first_case", "clips", "seed", "scene", "model", "vae", "device", "dtype", "offload")
+_KEYS = (*OPTIONS, "grid", "variants")
 
 
 def published_sweeps() -> list[str]:
@@ -110,7 +110,7 @@ def _sorted(table: Any, where: str) -> dict[str, Any]:
     """A table with its grid's keys in `grid` and its options outside, wherever they were written."""
     check_keys(table, (*_KEYS, *GRID_KEYS), where)
     inner, variants = table.get("grid", {}), table.get("variants", [])
-    check_keys(inner, (*_OPTIONS, *GRID_KEYS), "[grid]")
+    check_keys(inner, (*OPTIONS, *GRID_KEYS), "[grid]")
     if not isinstance(variants, list) or not all(isinstance(variant, Mapping) for variant in variants):
         raise InputError("variants must be a list of tables; in TOML, start each with [[variants]]")
     if twice := table.keys() & inner.keys():

@@ -97,6 +97,8 @@ class SweepResults:
             )
         if waiting := len(keys) - len(self.cells) - len(self.failures):
             lines.append(f"Unfinished: {waiting} of {len(keys)} runs are still to do. The same sweep command resumes.")
+        if empty := sum("unscored" in cell["score"] for cell in self.cells.values()):
+            lines.append(f"{empty} clips have no ball to follow: they get the worst {RANKED}, and no rollout error.")
         if len({cell["device"] for cell in self.cells.values()}) > 1:
             lines.append(
                 "The runs were made on different kinds of device, so a run and its control may round differently."

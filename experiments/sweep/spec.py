@@ -57,6 +57,8 @@ class Sweep:
         tables = [{**self.grid, **each} for each in self.variants or [{}]]
         check_runs(sum(map(count_settings, tables)), len(self.simulated_seeds or self.clip_paths), len(self.seeds))
         object.__setattr__(self, "settings", expand(tables))
+        if self.clips and any(setting.shared.get("context") == 0 for setting in self.settings):
+            raise InputError("a context of 0 would use nothing of the clips; drop it, or them")
 
     @property
     def seeds(self) -> list[int]:

@@ -12,7 +12,7 @@ from ...errors import InputError
 
 MOST_RUNS = 200_000
 DEFAULT = "default"  # TOML has no null: this word leaves a setting unset
-_MOST_STEPS = _MOST_FRAMES = 10_000
+_MOST_STEPS = _MOST_FRAMES = 1000
 
 
 def value_text(value: Any) -> str:
@@ -85,6 +85,7 @@ SHARED: dict[str, Callable[[str, Any], Any]] = {
     "steps": lambda name, value: whole_number(name, value, 1, _MOST_STEPS),
     "lora": text_or_path,
     "frames": lambda name, value: whole_number(name, value, 1, _MOST_FRAMES),
+    "context": lambda name, value: whole_number(name, value, 0, _MOST_FRAMES),
     "resolution": _resolution,
     "prompt": text_or_path,
     "negative_prompt": text_or_path,

@@ -45,7 +45,7 @@ def test_grey_and_bfloat16(frames):
         (lambda f: f * 255.0, "scaled once"),
         (lambda f: f * np.nan, "NaN"),
         (lambda f: np.stack([f, f]), "batch of 2"),
-        (lambda f: f[0], "not a clip"),
+        (lambda f: f[0, :, :, 0], "not a clip"),
         (lambda f: f[:0], "no frames"),
         (lambda f: [], "no frames"),
         (lambda f: [f[0], f[1, :8]], "differ in size"),

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from physcorr.errors import InputError
 from physcorr.video import GENERATED_MARK, find_clips, open_clip
@@ -73,3 +73,11 @@ def test_black_and_white_both_show_on_a_transparent_ground(tmp_path):
     first.save(tmp_path / "a.png", save_all=True, append_images=rest, duration=100)
     for source in (rgba, tmp_path / "frames", tmp_path / "a.gif", tmp_path / "a.png"):
         assert np.array_equal(open_clip(source).read(), expected)
+
+
+def test_one_picture_is_a_clip_of_one_frame_and_is_turned_upright(tmp_path, frames):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(frames[0])).save(tmp_path / "a.png", exif=exif)
+    for source in (tmp_path / "a.png", frames[0], Image.fromarray(frames[0])):
+        assert np.array_equal(open_clip(source).read(), frames[:1])

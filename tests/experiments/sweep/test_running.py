@@ -8,13 +8,15 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
+from tiny import tiny_pipeline
 
 from physcorr.cli import main
 from physcorr.errors import InputError
 from physcorr.experiments.pinned import BUILT_IN
-from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker
+from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker, write_report
 from physcorr.runs.store import Store
 
 COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=2", "--cases", "4", "--out"]
@@ -140,9 +142,10 @@ def test_a_changed_clip_model_or_noise_reuses_nothing(tmp_path, made):
 
 
 def test_a_failed_cell_is_recorded_stops_nothing_and_is_tried_again(tmp_path, monkeypatch, made):
-    sweep, save = Sweep({"steps": 2}, cases=2), worker.save_and_track
+    sweep, generate = Sweep({"steps": 2}, cases=2), worker.generate
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "save_and_track", lambda clip, case, path: save(clip, case, path) if case.seed else 1 / 0)
+        # The rehearsal, which tries the last case, must pass.
+        patch.setattr(worker, "generate", lambda *given: generate(*given) if given[1][0].seed else 1 / 0)
         results = run_sweep(sweep, tmp_path, workers=1)
     assert [(row["status"], row["error"][:17]) for row in table(tmp_path)] == [
         ("failed", "ZeroDivisionError"),
@@ -164,6 +167,22 @@ def test_unguided_settings_are_compared_with_the_first(tmp_path, made):
     first, second = (comparison.means("rollout_1") for comparison in results.comparisons)
     assert first[0] == first[1] == second[1] != second[0]
     assert (len(made), results.verdict.best, set(results.splits.values())) == (4, "none steps=2", {"held-out"})
+
+
+def test_a_stock_pipeline_is_swept_from_prompts_and_a_clip_with_no_ball_ranks_worst(tmp_path, monkeypatch):
+    tiny_pipeline("wan").save_pretrained(tmp_path / "wan")
+    grid = {"prompt": ["=1+1 <b>ball</b>", "two balls"], "steps": 2, "frames": 9, "resolution": "32x32"}
+    with pytest.raises(InputError, match="give the sweep a scene"):
+        run_sweep(Sweep(grid, cases=2, model=tmp_path / "wan"), tmp_path / "out", workers=1)
+    generate = worker.generate
+    monkeypatch.setattr(
+        worker, "generate", lambda *given: [replace(at, frames=0 * at.frames) for at in generate(*given)]
+    )
+    results = run_sweep(Sweep(grid, cases=4, model=tmp_path / "wan", scene="billiards"), tmp_path / "out", workers=1)
+    assert {row["prompt"] for row in table(tmp_path / "out")} == {"'=1+1 <b>ball</b>", "two balls"}
+    assert [row["ranking_error"] for row in results.table()] == pytest.approx([2 * 200**0.5] * 4)
+    assert "16 clips have no ball" in " ".join(results.findings())
+    assert "<b>" not in write_report(tmp_path / "out").read_text()
 
 
 def test_a_bad_clip_or_a_busy_folder_is_refused_before_the_first_sample(tmp_path, made):
