@@ -28,6 +28,11 @@ class Draft:
         """Decode latents (1, C, F, H, W), put the context frames back, and track."""
         with torch.no_grad():
             frames = to_frames(adapter.decode(clean))[0]
+        return cls.of_frames(frames, context, horizon)
+
+    @classmethod
+    def of_frames(cls, frames: np.ndarray, context: Context, horizon: int) -> "Draft":
+        """From decoded frames, which this changes."""
         if not context.drafted:
             frames[: len(context.frames)] = context.frames
         sim = Simulation.from_video(frames, scene=context.scene)

@@ -44,8 +44,9 @@ class WanAdapter(StockAdapter):
         return {"prompt_embeds": embeds}
 
     def blank_prompts(self, cases: int) -> dict[str, Tensor]:
-        # Attention over any number of equal tokens is attention over one.
-        return {"prompt_embeds": self.zeros(cases, 1, self.denoisers()[0].config.text_dim)}
+        # One zero token acts as any number do; but an image's tokens are told from the text's by counting.
+        config = self.denoisers()[0].config
+        return {"prompt_embeds": self.zeros(cases, PROMPT_TOKENS if config.image_dim else 1, config.text_dim)}
 
     def predict(self, latents: Tensor, timesteps: Tensor, condition: Mapping[str, Tensor]) -> Tensor:
         if self.pipe.config.get("expand_timesteps"):

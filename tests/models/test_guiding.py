@@ -6,55 +6,19 @@ import accelerate
 import numpy as np
 import pytest
 import torch
-from stock_rig import CLIP, FRAMES, PATH, PIPELINES, SCENE, SIDE, build, denoisers, run
+from stock_rig import CLIP, FRAMES, PIPELINES, SCENE, SIDE, build, denoisers, losses, smallest_error, trajectory
 
-from physcorr import InputError, Simulation, SmallestErrorGuidance, TrajectoryGuidance, attach
-from physcorr.eval import penalised_errors
+from physcorr import InputError
 from physcorr.experiments import generate
 from physcorr.experiments.cases import any_case
-from physcorr.guidance import Context, Draft, Method
+from physcorr.guidance import Method
 from physcorr.models import adapt
 from physcorr.models.memory import lean_gradients
-from physcorr.sim import draw
-
-
-@pytest.fixture
-def known_track(monkeypatch):
-    """Every draft reads as one shaky clip, though it is still decoded."""
-    frames = draw(SCENE, PATH + np.random.default_rng(0).normal(0, 0.1, PATH.shape))
-    sim = Simulation.from_video(frames, scene=SCENE)
-    errors = penalised_errors(sim, 1)[1:]
-
-    def read(adapter, clean, context, horizon):
-        with torch.no_grad():
-            adapter.decode(clean)
-        return Draft(context, frames, sim, 1, errors, np.arange(FRAMES - 1) >= len(context.frames) - 1)
-
-    monkeypatch.setattr(Draft, "read", read)
-
-
-def context_for(pipe):
-    return Context.track(CLIP[: adapt(pipe).context_frames], SCENE)
-
-
-def trajectory(pipe):
-    return TrajectoryGuidance(context_for(pipe), start_step=3, corrections=2, weight=0.5)
-
-
-def smallest_error(pipe, **settings):
-    return SmallestErrorGuidance(context_for(pipe), start_step=3, end_step=3, cap=2, strength=0.1, **settings)
-
-
-def losses(pipe, guide, **changes):
-    with attach(pipe, guide) as trace:
-        latents = run(pipe, **changes)
-    assert latents.isfinite().all()
-    return [[update.loss for update in trace.of_case(case).updates] for case in range(len(latents))]
 
 
 @pytest.mark.parametrize("method", [trajectory, smallest_error])
 @pytest.mark.parametrize("name", PIPELINES)
-def test_updates_lower_the_latent_loss(name, method, known_track):
+def test_updates_lower_the_latent_loss(name, method):
     pipe = build(name)
     ((before, after),) = losses(pipe, method(pipe))
     assert after < before
@@ -62,7 +26,7 @@ def test_updates_lower_the_latent_loss(name, method, known_track):
 
 @pytest.mark.parametrize("method", [trajectory, smallest_error])
 @pytest.mark.parametrize("name", ["wan", "cogvideox", "ltx-condition", "hunyuan", "animatediff"])
-def test_a_batch_in_bfloat16(name, method, known_track):
+def test_a_batch_in_bfloat16(name, method):
     pipe = build(name).to(torch.bfloat16)
     first, second = losses(pipe, method(pipe), cases=2)
     assert first[1] < first[0] and second[1] < second[0] and first != second
@@ -75,14 +39,14 @@ def offload_layers(pipe):
 
 
 @pytest.mark.parametrize("offload", [lambda pipe: pipe.enable_model_cpu_offload(device="cpu"), offload_layers])
-def test_offloading_changes_nothing(offload, known_track):
+def test_offloading_changes_nothing(offload):
     pipe = build("wan")
     plain = losses(pipe, smallest_error(pipe, loss="pixels"))
     offload(pipe)
     assert losses(pipe, smallest_error(pipe, loss="pixels")) == plain
 
 
-def test_group_offloading_is_refused_only_where_gradients_are_needed(known_track):
+def test_group_offloading_is_refused_only_where_gradients_are_needed():
     pipe = build("wan")
     pipe.transformer.enable_group_offload(torch.device("cpu"), offload_type="leaf_level")
     assert losses(pipe, trajectory(pipe))[0]
@@ -129,7 +93,7 @@ def vae_traffic(pipe, guide):
     return seen
 
 
-def test_the_vae_runs_only_as_the_method_needs(known_track):
+def test_the_vae_runs_only_as_the_method_needs():
     pipe = build("wan")
     assert vae_traffic(pipe, trajectory(pipe)) == {("encode", False): 1}
     assert vae_traffic(pipe, smallest_error(pipe)) == {("encode", False): 2, ("decode", False): 3}

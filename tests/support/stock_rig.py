@@ -3,9 +3,13 @@
 import diffusers
 import numpy as np
 import torch
+from gpu import KnownTrackGuidance
 from PIL import Image
 from tiny import BUILDERS, tiny_pipeline
 
+from physcorr import TrajectoryGuidance, attach
+from physcorr.guidance import Context
+from physcorr.models import adapt
 from physcorr.sim import Laws, Scene, draw, simulate
 from physcorr.tracking import Look
 
@@ -17,6 +21,7 @@ _LOOK = Look(
 SCENE = Scene(_LOOK, Laws(np.full(2, 1.25), np.ones(2), (0.0, 0.0, 10.0, 10.0)), (10.0, 10.0), 15.0)
 PATH = simulate(SCENE.laws, np.array([(2.0, 2.0), (7.5, 7.5)]), np.array([(6.0, 1.0), (-5.0, -1.0)]), FRAMES, 15)[0]
 CLIP = draw(SCENE, PATH)
+_SHAKY = draw(SCENE, PATH + np.random.default_rng(0).normal(0, 0.1, PATH.shape))
 
 _FLOW_DPM = {"prediction_type": "flow_prediction", "use_flow_sigmas": True, "flow_shift": 3.0}
 _SPACED = {"timestep_spacing": "leading", "steps_offset": 1}
@@ -46,7 +51,7 @@ def denoisers(pipe):
 
 
 def run(pipe, cases=1, **changes):
-    """The pipeline's own call, with classifier-free guidance where it has any. Returns latents, unless told otherwise."""
+    """The pipeline's own call, with classifier-free guidance where it has any. Returns latents by default."""
     kind, pictures = type(pipe).__name__, [Image.fromarray(frame) for frame in CLIP]
     given = {"height": SIDE, "width": SIDE, "num_frames": FRAMES, "num_inference_steps": STEPS, "output_type": "latent"}
     given["generator"] = torch.Generator().manual_seed(0)
@@ -91,3 +96,22 @@ def make_certain(pipe, prompted=True):
     for denoiser in denoisers(pipe):
         denoiser.forward = forward
     return points
+
+
+def context_for(pipe):
+    return Context.track(CLIP[: adapt(pipe).context_frames], SCENE)
+
+
+def trajectory(pipe):
+    return TrajectoryGuidance(context_for(pipe), start_step=3, corrections=2, weight=0.5)
+
+
+def smallest_error(pipe, **settings):
+    return KnownTrackGuidance(context_for(pipe), _SHAKY.copy, start_step=3, end_step=3, cap=2, strength=0.1, **settings)
+
+
+def losses(pipe, guide, **changes):
+    with attach(pipe, guide) as trace:
+        latents = run(pipe, **changes)
+    assert latents.isfinite().all()
+    return [[update.loss for update in trace.of_case(case).updates] for case in range(len(latents))]

@@ -47,9 +47,17 @@ def wan_transformer(channels=4, **more):
     return diffusers.WanTransformer3DModel(in_channels=channels, out_channels=4, text_dim=TEXT, **sizes | more)
 
 
-def wan(kind=diffusers.WanPipeline, channels=4, **more):
+def wan(kind=diffusers.WanPipeline, **more):
     scheduler = diffusers.UniPCMultistepScheduler(prediction_type="flow_prediction", use_flow_sigmas=True, flow_shift=3)
-    return kind(**t5("UMT5"), vae=wan_vae(), scheduler=scheduler, transformer=wan_transformer(channels), **more)
+    return kind(**t5("UMT5"), vae=wan_vae(), scheduler=scheduler, transformer=wan_transformer(), **more)
+
+
+def wan_image():
+    config = transformers.CLIPVisionConfig(image_size=8, patch_size=4, **_SIZES)
+    sight = {"image_processor": transformers.CLIPImageProcessorPil(size=8, crop_size=8)}
+    pipe = wan(diffusers.WanImageToVideoPipeline, image_encoder=transformers.CLIPVisionModel(config), **sight)
+    pipe.transformer = wan_transformer(12, image_dim=TEXT, added_kv_proj_dim=24)
+    return pipe
 
 
 def pinned_wan():
@@ -150,7 +158,7 @@ def animatediff():
 BUILDERS = {
     "wan": wan,
     "wan-experts": lambda: wan(transformer_2=wan_transformer(), boundary_ratio=0.7),
-    "wan-image": lambda: wan(diffusers.WanImageToVideoPipeline, channels=12),
+    "wan-image": wan_image,
     "wan-image-2.2": lambda: wan(diffusers.WanImageToVideoPipeline, expand_timesteps=True),
     "wan-video": lambda: wan(diffusers.WanVideoToVideoPipeline),
     "pinned-wan": pinned_wan,
