@@ -15,7 +15,7 @@ from .reading import VIDEO_COLUMN, read_table
 from .tables import Row, format_table
 
 _COMPARABLE = (
-    *("rollout_1", "rollout_5", "penalised_1", "penalised_5", "speed_ratio"),
+    *("rollout_1", "rollout_5", "penalised_1", "penalised_5", "ranking_error", "speed_ratio"),
     *("scorable", "missing", "wrong_color", "extra", "reference_distance"),
 )
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..video import Crop, find_clips
 from ..video.finding import CLIP_SUFFIXES
+from ..video.images import IMAGE_SUFFIXES, is_animated
 from .given_tracks import GivenTracks
 from .reading import VIDEO_COLUMN, Table, read_table
 from .tracks import TRACK_LAYOUT, X, read_tracks
@@ -33,6 +34,10 @@ class Entry:
 
 def gather_entries(paths: Sequence[str]) -> list[Entry]:
     """The entries of every path, in order, each once."""
+    if all(
+        path.suffix.lower() in IMAGE_SUFFIXES and path.is_file() and not is_animated(path) for path in map(Path, paths)
+    ):
+        raise InputError(f"{paths[0]} is one picture; to score numbered frames as a clip, name their folder")
     entries: dict[tuple, Entry] = {}
     for name in paths:
         for entry in _entries_of(name):

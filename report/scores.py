@@ -14,10 +14,10 @@ from .batch import Scored
 from .tables import Row, format_table, format_value
 
 _COLUMNS = (
-    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "speed_ratio", "violations"),
-    *("missing", "wrong_color", "extra", "collisions", "deepest_overlap", "reference_distance"),
+    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "speed_ratio", "ranking_error"),
+    *("violations", "missing", "wrong_color", "extra", "collisions", "deepest_overlap", "reference_distance"),
 )
-_AVERAGED = ("rollout_1", "rollout_5", "penalised_1", "speed_ratio", "reference_distance")
+_AVERAGED = ("rollout_1", "rollout_5", "penalised_1", "speed_ratio", "ranking_error", "reference_distance")
 _MOST_DETAILED_CLIPS, _MOST_VIOLATIONS = 10, 10
 
 
@@ -77,16 +77,16 @@ def summary(scored: Sequence[Scored], failed: int) -> list[str]:
         scorable, transitions = np.sum([(result.scorable, result.transitions) for result in scores], axis=0)
         lines.append(f"Scorable transitions: {scorable}/{transitions}.")
     if unreliable := [result for result in scores if not result.reliable]:
-        subject, penalised = f"{len(unreliable)} of the clips", ""
-        if len(scores) == 1:
-            subject, penalised = "the clip", f" ({unreliable[0].penalised_1:.4f})"
+        subject = "the clip" if len(scores) == 1 else f"{len(unreliable)} of the clips"
         lines.append(
             f"Unreliable: in {subject}, under {RELIABLE_SHARE:.0%} of the transitions are scorable. "
-            f"Judge by penalised_1{penalised}, not by the plain errors."
+            "Judge by ranking_error, which charges for the rest, and not by the plain errors."
         )
+    if uneven := sum(result.uneven_frames for result in scores):
+        lines.append(f"{uneven} frames repeat or skip, as after a change of frame rate; they raise the errors.")
     if losses := [loss for result in scores if (loss := result.laws_energy_loss or 0) >= 0.01]:
         among = f", on average, in {len(losses)} of the clips" * (len(scores) > 1)
-        lines.append(f"The laws themselves lose {np.mean(losses):.0%} of the energy{among}; that is not an error.")
+        lines.append(f"The laws themselves lose {np.mean(losses):.0%} of the energy{among}, and no error counts that.")
     if (kinds := len({one.laws for one in scored})) > 1:
         how = "fitted laws" if any(result.scene_origin == "fitted" for result in scores) else "laws"
         lines.append(
@@ -124,5 +124,5 @@ def _table_rows(scored: Sequence[Scored], as_text: bool) -> list[Row]:
     if as_text:
         rows = [row | {"scorable": f"{row['scorable']}/{row['transitions']}"} for row in rows]
     else:
-        columns[7:7] = "transitions", "penalised_1"
+        columns.insert(columns.index("scorable") + 1, "transitions")
     return [{name: row[name] for name in columns} for row in rows]

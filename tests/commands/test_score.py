@@ -1,6 +1,10 @@
 import csv
 import json
+import os
 import shutil
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -86,6 +90,7 @@ def test_one_clip_saved_in_many_ways_scores_alike(run, tmp_path):
     write_video("ways/a.gif", frames, 15)
     for side in (127, 128, 256):
         write_video(f"ways/{side}.mov", draw(billiards().resized((side, side)), centers), 15)
+    assert "name their folder" in run("score ways/png/0.png ways/png/1.png", status=2).err
     rows = run("score ways --json")
     assert len(rows) == 6
     assert {(row["frames"], row["balls"], row["scorable"], row["extra"]) for row in rows} == {(49, 5, 220, 0)}
@@ -171,3 +176,25 @@ def test_comparing_with_our_own_csv_shows_full_agreement(run):
     run("score true --csv ours.csv")
     lines = run("score true --compare ours.csv").out.splitlines()
     assert ["rollout_1", "3", "0.0000", "0.0000", "0.0000", "1.0000"] in [line.split() for line in lines]
+
+
+def test_a_second_run_is_kept_out_and_ctrl_c_leaves_nothing_behind(tmp_path, capsys):
+    (tmp_path / "mes clips é").mkdir()
+    for number in range(2000):
+        (tmp_path / f"mes clips é/{number}.mp4").write_bytes((tmp_path / "true/seed-0.mp4").read_bytes())
+    options = ["--scene", "billiards", "--json", "--workers", "2", "--csv", "résultats 1/a.csv"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "physcorr.cli", "score", "mes clips é", *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    ) as first:
+        assert json.loads(first.stdout.readline())["video"] == "mes clips é/0.mp4"
+        second = main(["score", "true", *options])
+        os.killpg(first.pid, signal.SIGINT)
+        complaint = first.communicate()[1].decode()
+    assert (second, first.returncode) == (2, 130)
+    assert "another run" in capsys.readouterr().err
+    assert "Traceback" not in complaint
+    assert not list((tmp_path / "résultats 1").iterdir())
