@@ -16,24 +16,22 @@ from physcorr import InputError, Simulation, score
 from physcorr.video import write_video
 
 
-def judge_clean(world, video):
-    """What the scorer gets right about a clip that obeys its laws."""
+def judge_clean(video, centers, gravity=(0.0, 0.0)):
+    """What the scorer gets right about a clip that obeys its laws. The truth is in pixels."""
     try:
-        sim = Simulation.from_video(video)
-        violations = score(sim).violations
+        result = score(sim := Simulation.from_video(video))
     except InputError as error:
-        return {"counted": False, "flagged": True, "errors": np.empty(0), "gravity": np.inf, "said": [str(error)]}
+        return {"counted": False, "flagged": True, "scorable": 0, "errors": [], "gravity": np.inf, "said": [str(error)]}
     scale = sim.scene.pixels_per_unit
-    apart = np.linalg.norm(sim.measured[:, :, None] * scale - world.centers[:, None], axis=-1)
-    found, true = linear_sum_assignment(np.nan_to_num(apart[:10], nan=99).sum(axis=0))
-    errors = apart[:, found, true]
-    gravity = np.array(sim.scene.laws.gravity) * scale
+    apart = np.linalg.norm(sim.measured[:, :, None] * scale - centers[:, None], axis=-1)
+    errors = apart[:, *linear_sum_assignment(np.nan_to_num(apart[:10], nan=99).sum(axis=0))]
     return {
-        "counted": sim.scene.balls == len(world.radii),
-        "flagged": bool(violations),
+        "counted": result.balls == centers.shape[1],
+        "flagged": bool(result.violations),
+        "scorable": result.scorable / result.transitions,
         "errors": errors[np.isfinite(errors)],
-        "gravity": np.linalg.norm(gravity - world.laws.gravity) / (world.laws.gravity[1] or 1e-9),
-        "said": list(map(str, violations)),
+        "gravity": np.linalg.norm(np.array(sim.scene.laws.gravity) * scale - gravity) / (gravity[1] or 1e-9),
+        "said": list(map(str, result.violations)),
     }
 
 
@@ -80,7 +78,7 @@ def main():
         for seed in range(args.seed, args.seed + args.scenes):
             world = random_world(seed)
             write_video(path, render(world), FPS, crf=world.crf)
-            clean.append(judge_clean(world, path))
+            clean.append(judge_clean(path, world.centers, world.laws.gravity))
             falling.append(any(world.laws.gravity))
             if (fault := plant(world, seed)) is not None:
                 write_video(path, render(fault[0]), FPS, crf=world.crf)

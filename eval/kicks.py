@@ -1,63 +1,17 @@
 """Changes of motion that the laws do not explain: sudden ones, and a slow drift of energy."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..sim import Simulation, rollout, simulate
-from ..sim.repair import HIT_BALL, HIT_WALL
-from .overlap import nearest_balls, wall_gaps
+from .evidence import Evidence
 from .speed import energies
 
 Fault = tuple[str, int, int, str]  # kind, frame, ball, detail
 
-# A miss is a fault beyond this many times the clip's median miss, within bounds: a clip that is wrong everywhere must
-# not pass for a noisy one. The upper bound allows for balls drawn at whole pixels.
-_NOISE_FACTOR = 6.0
-_LEAST_PIXELS, _LEAST_RADII = 0.5, 0.04
-_MOST_PIXELS, _MOST_RADII = 3.0, 0.25
-_CONTACT_SHARES = 0.15, 0.4  # of a frame's travel: a glancing contact magnifies any noise
 _SPEED_CHANGE = 1.2
 _DRIFT_SHARE = 0.3  # of the clip's kinetic energy
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What the search for violations reads. Arrays are (T, N), lengths are world units."""
-
-    tolerance: float  # of one frame's miss in free flight
-    gaps: np.ndarray  # to the nearest ball
-    partners: np.ndarray  # that ball
-    wall_gaps: np.ndarray
-    touching: np.ndarray  # a contact may have fallen in this frame or the one before
-    kicked: np.ndarray  # the miss is beyond tolerance
-
-
-def gather_evidence(sim: Simulation) -> Evidence:
-    scene, pixel = sim.scene, 1 / sim.scene.pixels_per_unit
-    misses, radius = np.hypot(sim.misses[..., 0], sim.misses[..., 1]), float(scene.laws.radii.mean())
-    steps = np.fmax(np.hypot(sim.velocities[..., 0], sim.velocities[..., 1]) / scene.fps, 0)
-    moving = misses[np.isfinite(misses) & (steps > 0.3 * pixel)]
-    noise = _NOISE_FACTOR * float(np.median(moving)) if moving.size else 0.0
-    least, most = max(_LEAST_PIXELS * pixel, _LEAST_RADII * radius), max(_MOST_PIXELS * pixel, _MOST_RADII * radius)
-    tolerance = min(max(noise, least), most)
-    gaps, partners = nearest_balls(sim)
-    to_walls = wall_gaps(sim)
-    # A jump has a long step too, so travel is the shorter of this step and the last.
-    steps[1:] = np.minimum(steps[1:], steps[:-1])
-    shared = steps + np.take_along_axis(steps, partners, axis=1)
-    drawn = np.maximum(scene.look.radii * pixel - scene.laws.radii, 0)
-    travel = np.where(gaps < 0.25 * shared + tolerance + 2 * drawn, shared, 0.0)
-    travel = np.where(sim.hits > 0, np.where(sim.hits > 1, shared, steps) + tolerance, travel)
-    travel = np.maximum(travel, np.where(to_walls < tolerance, steps + tolerance, 0.0))
-    travel *= 1 + (sim.hits == HIT_WALL | HIT_BALL)
-    travel[1:] += travel[:-1]
-    # Engines with a fixed time step place every contact loosely.
-    shares = np.sort((misses / np.maximum(travel, 1e-9))[(travel > tolerance) & np.isfinite(misses)])
-    looseness = 5 * shares[int(0.8 * len(shares))] if len(shares) >= 100 else 0.0
-    kicked = misses > tolerance * (1 + (travel > 0)) + np.clip(looseness, *_CONTACT_SHARES) * travel
-    return Evidence(tolerance, gaps, partners, to_walls, travel > 0, kicked)
 
 
 def kicks(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:

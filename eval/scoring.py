@@ -1,7 +1,7 @@
 """The one scorer that the command line, guidance, sweeps and DPO all call."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,14 +9,15 @@ from ..errors import InputError
 from ..sim import Simulation, rollout
 from ..sim.clock import frame_ticks
 from ..sim.setting import SceneSource
+from ..sim.simulation import retimed
 from ..tracking import MISSING, WRONG_COLOR
 from ..video import Crop
 from .difference import Difference, reference_distances
-from .kicks import gather_evidence
+from .evidence import gather_evidence
 from .overlap import count_collisions
 from .speed import measure_speed
-from .validity import counted_transitions, penalised_distances, scorable_transitions
-from .violations import Violation, find_violations
+from .validity import penalised_distances, transitions
+from .violations import Violation, name_violations
 
 # Raised whenever a change can alter a score: compare only results that carry the same version.
 SCORER_VERSION = "1"
@@ -85,47 +86,65 @@ def score(
         raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
     if not (sim.seen.any() and (sim.tracks is None or sim.tracks.shows_a_ball)):
         raise InputError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
-    errors = {**_rollout_errors(sim, 1), **_rollout_errors(sim, 5)}
-    transitions, scorable = int(counted_transitions(sim)[first:].sum()), int(scorable_transitions(sim)[first:].sum())
-    speed, evidence = measure_speed(sim), gather_evidence(sim)
+    next_frame, five_on = _rollout_errors(sim, 1), _rollout_errors(sim, 5)
+    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
+    even = retimed(sim, ticks)
+    speed, evidence = measure_speed(even), gather_evidence(even)
     return Score(
         video=sim.name,
         frames=len(sim),
         balls=sim.scene.balls,
-        scorable=scorable,
-        transitions=transitions,
+        scorable=next_frame.scorable,
+        transitions=next_frame.counted,
         missing=int((sim.status[first:] == MISSING).sum()),
         wrong_color=int((sim.status[first:] == WRONG_COLOR).sum()),
         extra=int(sim.extras[first:].sum()),
         speed_ratio=speed.ratio,
-        reliable=scorable >= RELIABLE_SHARE * transitions,
+        reliable=next_frame.scorable >= RELIABLE_SHARE * next_frame.counted,
+        rollout_1=next_frame.mean,
+        rollout_1_p95=next_frame.p95,
+        rollout_1_max=next_frame.worst,
+        penalised_1=next_frame.penalised,
+        rollout_5=five_on.mean,
+        rollout_5_p95=five_on.p95,
+        rollout_5_max=five_on.worst,
+        penalised_5=five_on.penalised,
         speed_penalty=speed.penalty,
-        ranking_error=errors["penalised_1"] + speed.penalty,
-        collisions=count_collisions(sim),
-        deepest_overlap=max(0.0, -float(evidence.gaps[first:].min())),
+        ranking_error=next_frame.penalised + speed.penalty,
+        collisions=count_collisions(even),
+        deepest_overlap=max(0.0, -float(evidence.gaps[first:].min(initial=0))),
         laws_energy_loss=speed.predicted_loss,
         reference_distance=None if reference is None else _reference_distance(sim, reference, crop),
         scene_origin=sim.scene.origin,
-        uneven_frames=int((frame_ticks(sim.measured * sim.scene.pixels_per_unit) != 1).sum()),
-        violations=find_violations(sim, evidence),
+        uneven_frames=int((ticks != 1).sum()),
+        violations=name_violations(even, evidence, ticks),
         scorer_version=SCORER_VERSION,
-        **errors,
     )
 
 
-def _rollout_errors(sim: Simulation, horizon: int) -> dict[str, float]:
-    difference, first = Difference.from_simulations(sim, rollout(sim, horizon)), sim.scene.context
-    errors = np.sort(difference.center_errors((first, None)))
-    if not errors.size:
+class _Errors(NamedTuple):
+    mean: float
+    p95: float
+    worst: float
+    penalised: float
+    scorable: int
+    counted: int
+
+
+def _rollout_errors(sim: Simulation, horizon: int) -> _Errors:
+    scored = slice(sim.scene.context, None)
+    distances = Difference.from_simulations(sim, rollout(sim, horizon)).distances[scored]
+    counted, scorable = (marks[scored] for marks in transitions(sim, horizon))
+    errors = np.sort(distances[np.isfinite(distances)])
+    charged = penalised_distances(distances, counted, scorable, sim.scene.diagonal)
+    if not errors.size or not (charged := charged[np.isfinite(charged)]).size:
         raise InputError(
             f"{sim.name}: no ball stays in sight for {horizon + 2} frames; check the clip, its crop and its scene"
         )
-    return {
-        f"rollout_{horizon}": float(errors.mean()),
-        f"rollout_{horizon}_p95": float(np.interp(0.95 * (errors.size - 1), np.arange(errors.size), errors)),
-        f"rollout_{horizon}_max": float(errors[-1]),
-        f"penalised_{horizon}": float(np.nanmean(penalised_distances(sim, difference.distances, horizon)[first:])),
-    }
+    p95 = float(np.interp(0.95 * (errors.size - 1), np.arange(errors.size), errors))
+    return _Errors(
+        float(errors.mean()), p95, float(errors[-1]), float(charged.mean()), int(scorable.sum()), int(counted.sum())
+    )
 
 
 def _reference_distance(sim: Simulation, reference: Any, crop: Crop | None) -> float | None:

@@ -39,7 +39,8 @@ def measure_speed(sim: Simulation) -> Speed:
     if start >= frames - 1 or not moving[start].any():
         return Speed(None, 0.0, None)
     first = np.where(moving[start, :, None], sim.centers[start], np.nan)
-    centers, velocities = simulate(scene.laws, first, sim.velocities[start], frames - start, scene.fps, "exact")
+    initial = sim.velocities[start] * _steadying(sim, moving, start)
+    centers, velocities = simulate(scene.laws, first, initial, frames - start, scene.fps, "exact")
     counted = moving[start:] & moving[start]
     weights = counted * scene.laws.masses
     sums = [(weights * np.where(counted, _squares(v), 0)).sum(axis=1) for v in (sim.velocities[start:], velocities)]
@@ -60,6 +61,16 @@ def measure_speed(sim: Simulation) -> Speed:
     before, after = np.nansum(energies(sim, centers[[0, -1]], velocities[[0, -1]]), axis=1)
     loss = float(np.clip(1 - after / before, 0, 1)) if scene.laws.lossy and before > 0 else 0.0
     return Speed(float(ratios[-1]) if 3 in judged else None, float(penalty), loss)
+
+
+def _steadying(sim: Simulation, moving: np.ndarray, start: int) -> float:
+    """The factor that gives the speeds at `start` the median energy of three frames, where the laws keep energy."""
+    recent, balls = slice(start - 2, start + 1), moving[start]
+    if start < 2 or sim.scene.laws.lossy or not moving[recent][:, balls].all():
+        return 1.0
+    totals = np.where(balls, energies(sim, sim.centers[recent], sim.velocities[recent]), 0).sum(axis=1)
+    kinetic = (sim.scene.laws.masses * _squares(sim.velocities[start]))[balls].sum() / 2
+    return float(np.sqrt(max(1 + (np.sort(totals)[1] - totals[-1]) / kinetic, 0))) if kinetic > 0 else 1.0
 
 
 def _start_frame(moving: np.ndarray, context: int) -> int:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..sim import Simulation
-from ..sim.clock import frame_ticks, on_source_clock
+from ..sim.clock import frame_ticks
+from ..sim.simulation import retimed
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
-from .kicks import Evidence, energy_drift, gather_evidence, kicks
+from .evidence import Evidence, gather_evidence
+from .kicks import energy_drift, kicks
 
 _PASSING_DEPTH = 0.3  # of the smaller radius, beyond the noise
 
@@ -28,26 +30,22 @@ class Violation:
         return f"frame {self.frame}: {subject} {self.kind}" + (f" ({self.detail})" if self.detail else "")
 
 
-def find_violations(sim: Simulation, evidence: Evidence | None = None) -> tuple[Violation, ...]:
+def find_violations(sim: Simulation) -> tuple[Violation, ...]:
     """Every violation, by frame. One that lasts is named once, where it starts.
 
     A clip that repeats or skips frames throughout is judged on the clock of its source.
     """
     ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
-    if (ticks == 1).all():
-        return _violations(sim, evidence)
-    centers, status = on_source_clock(sim.measured, ticks, np.nan), on_source_clock(sim.status, ticks, OUTSIDE)
-    retimed = replace(
-        Simulation.from_centers(centers, sim.scene, status=status), extras=on_source_clock(sim.extras, ticks, 0)
-    )
-    times = np.cumsum(ticks) - 1
-    return tuple(replace(found, frame=int(np.searchsorted(times, found.frame))) for found in _violations(retimed, None))
+    even = retimed(sim, ticks)
+    return name_violations(even, gather_evidence(even), ticks)
 
 
-def _violations(sim: Simulation, evidence: Evidence | None) -> tuple[Violation, ...]:
-    evidence = evidence or gather_evidence(sim)
+def name_violations(sim: Simulation, evidence: Evidence, ticks: np.ndarray) -> tuple[Violation, ...]:
+    """The violations of a clip that was retimed by `ticks`, with the frames that they have in its file."""
     found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
     found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]
+    times = np.cumsum(ticks) - 1
+    found = [replace(violation, frame=int(np.searchsorted(times, violation.frame))) for violation in found]
     return tuple(sorted(found, key=lambda violation: violation.frame))
 
 

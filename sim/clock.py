@@ -9,7 +9,7 @@ _WITNESSES = 3  # balls that must skip together, in a clip that never repeats a 
 
 
 def frame_ticks(centers: np.ndarray) -> np.ndarray:
-    """(T,) how many source frames have passed since the frame before, from centres (T, N, 2) in pixels. Usually all 1."""
+    """(T,) the source frames that have passed since the last frame, usually 1, from centres (T, N, 2) in pixels."""
     ticks = np.ones(len(centers), int)
     if len(centers) < 12:
         return ticks

@@ -29,7 +29,8 @@ def describe(scene: Scene) -> list[str]:
     lost = ", ".join(f"{share:.0%} {where}" for where, share in losses.items() if share > 0)
     return [
         f"{_ORIGINS[scene.origin]}; the picture is {width:.3g} x {height:.3g} units, at {scene.fps:.4g} fps",
-        f"{scene.balls} ball{'s' * (scene.balls > 1)}: radius {_span(drawn)}, collision radius {_span(laws.radii)}, {masses}",
+        f"{scene.balls} ball{'s' * (scene.balls > 1)}: radius {_span(drawn)}, "
+        f"collision radius {_span(laws.radii)}, {masses}",
         f"walls: {', '.join(walls)}",
         f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls, {laws.wall_restitution:.3g} at walls",
         f"these laws lose kinetic energy: {lost}" if lost else "these laws keep energy",

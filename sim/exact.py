@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tracking.compiled import compiled
+from ..tracking.compiled import compiled, inner
 from .flight import fly, time_to_ball, time_to_wall
 from .scene import Physics
 
@@ -62,7 +62,7 @@ def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: 
     return False
 
 
-@compiled
+@inner
 def _list_near_pairs(x: np.ndarray, radii: np.ndarray, margin: float, pairs: np.ndarray) -> int:
     count = 0
     for i in range(len(x)):
@@ -73,12 +73,12 @@ def _list_near_pairs(x: np.ndarray, radii: np.ndarray, margin: float, pairs: np.
     return count
 
 
-@compiled
+@inner
 def _rebound(closing: float, restitution: float, hop: float) -> float:
     return max(restitution * closing, hop) if closing > 2 * hop else hop
 
 
-@compiled
+@inner
 def _collide(x: np.ndarray, v: np.ndarray, a: int, b: int, dt: float, physics: Physics, log: np.ndarray) -> None:
     dx, dy = x[a, 0] - x[b, 0], x[a, 1] - x[b, 1]
     distance = np.sqrt(dx * dx + dy * dy)
@@ -96,7 +96,7 @@ def _collide(x: np.ndarray, v: np.ndarray, a: int, b: int, dt: float, physics: P
             log[n, GROUP] = log[a, GROUP]
 
 
-@compiled
+@inner
 def copy_state(source: np.ndarray, target: np.ndarray) -> None:
     """`target[:] = source` for (N, 2) arrays; the slice form takes numba seconds to compile."""
     for n in range(len(source)):

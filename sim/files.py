@@ -15,13 +15,13 @@ from ..errors import InputError
 from ..runs import write_text
 from ..tracking import Look
 from ..tracking.look import HIDDEN
+from ..video.source import MOST_SIDE
 from .billiards import billiards
 from .conditions import box_scene
 from .npz import npz_scene
 from .scene import OPEN_WALLS, SIDES, Laws, Scene, check_laws
 
 FORMAT = 1
-_MOST_PIXELS = 8192
 
 
 def save_scene(scene: Scene, path: str | os.PathLike) -> None:
@@ -47,13 +47,15 @@ def scene_toml(scene: Scene) -> str:
         '\n[walls]  # each a coordinate, or "open"',
         *(f"{side} = {wall}" for side, wall in zip(SIDES, walls, strict=True)),
         *(
-            f"\n[[balls]]\ncolor = {color}\nradius = {_text(drawn)}\ncollision_radius = {_text(radius)}\nmass = {_text(mass)}"
+            f"\n[[balls]]\ncolor = {color}\nradius = {_text(drawn)}\n"
+            f"collision_radius = {_text(radius)}\nmass = {_text(mass)}"
             for color, drawn, radius, mass in balls
         ),
         "\n[look]",
         f"size = {list(look.size)}  # pixels",
         f"softness = {_text(look.softness)}  # pixels over which a ball's edge fades",
         f"threshold = {_text(look.threshold)}  # RGB distance from the background at which a pixel is foreground",
+        f"hollow = {str(look.hollow).lower()}  # whether the balls are drawn as rings",
         "# An RGB colour, or a base64 PNG that is transparent where captions hide the balls.",
         f"background = {_background_text(look)}\n",
     ])  # fmt: skip
@@ -96,11 +98,13 @@ def load_scene(source: Scene | str | os.PathLike) -> Scene:
 
 def _parse(top: dict[str, Any]) -> Scene:
     _table(top, "the file", "format world_size fps context laws walls balls look")
-    if top.get("format") != FORMAT:
-        raise InputError(f"format must be {FORMAT}, not {top.get('format')!r}; write the file with 'physcorr scene'")
+    if "format" not in top:
+        raise InputError("not a scene: it has no format line; write the file with 'physcorr scene'")
+    if _numbers(top, "format") != FORMAT:
+        raise InputError(f"format must be {FORMAT}, not {top['format']}; write the file with 'physcorr scene'")
     laws = _table(top.get("laws", {}), "[laws]", "gravity restitution wall_restitution drag")
     walls = _table(top.get("walls", {}), "[walls]", " ".join(SIDES))
-    look = _table(top.get("look", {}), "[look]", "size softness threshold background")
+    look = _table(top.get("look", {}), "[look]", "size softness threshold hollow background")
     if not isinstance(top.get("balls"), list):
         raise InputError("there are no balls; add a [[balls]] table for each")
     balls = [_table(ball, "[[balls]]", "color radius collision_radius mass") for ball in top["balls"]]
@@ -108,8 +112,8 @@ def _parse(top: dict[str, Any]) -> Scene:
     colors = np.array([_numbers(ball, "color", count=3) for ball in balls])
     world, context = _numbers(top, "world_size", count=2), _numbers(top, "context", Scene.context)
     width, height = map(int, _numbers(look, "size", count=2))
-    if not 0 < min(width, height) <= max(width, height) <= _MOST_PIXELS:
-        raise InputError(f"size must be two numbers of pixels from 1 to {_MOST_PIXELS}")
+    if not 0 < min(width, height) <= max(width, height) <= MOST_SIDE:
+        raise InputError(f"size must be two numbers of pixels from 1 to {MOST_SIDE}")
     if context < 1 or context % 1:
         raise InputError("context must be a whole number of frames, 1 or more")
     scene = box_scene(radii, colors, world, _numbers(top, "fps"), 0.0, width)
@@ -129,8 +133,10 @@ def _parse(top: dict[str, Any]) -> Scene:
     softness, threshold = _numbers(look, "softness", Look.softness), _numbers(look, "threshold", Look.threshold)
     if not (1 <= softness <= 100 and 1 <= threshold <= 400):
         raise InputError("softness must be from 1 to 100, and threshold from 1 to 400")
+    if not isinstance(hollow := look.get("hollow", False), bool):
+        raise InputError("hollow must be true or false")
     background, overlay = _background(look, width, height)
-    picture = Look(background, scene.look.colors, scene.look.radii, softness, threshold, overlay)
+    picture = Look(background, scene.look.colors, scene.look.radii, softness, threshold, overlay, hollow)
     return replace(scene, look=picture, laws=check_laws(rules), context=int(context), origin="file")
 
 
@@ -150,6 +156,7 @@ def _numbers(table: dict[str, Any], key: str, default: Any = None, count: int = 
     items = value if count and isinstance(value, list) else [value]
     if len(items) != max(count, 1) or not all(type(item) in (int, float) and abs(item) < 1e12 for item in items):
         wanted = f"a list of {count} numbers" if count else "a number" + ' or "open"' * (key in SIDES)
+        wanted += ", without quotes" * (key not in SIDES and any(isinstance(item, str) for item in items))
         raise InputError(f"{key} must be {wanted}, not {textwrap.shorten(repr(value), 60)}")
     return tuple(map(float, items)) if count else float(value)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..tracking.compiled import compiled
+from ..tracking.compiled import inner
 from .scene import Physics
 
 
-@compiled
+@inner
 def flight_terms(drag: float, time: float) -> tuple[float, float]:
     """(s, q) such that x(t) = x + s v + q g and v(t) = (1 - drag s) v + s g."""
     if abs(drag * time) < 1e-6:
@@ -15,7 +15,7 @@ def flight_terms(drag: float, time: float) -> tuple[float, float]:
     return s, (time - s) / drag
 
 
-@compiled
+@inner
 def fly(x: np.ndarray, v: np.ndarray, time: float, physics: Physics) -> None:
     """Move a state (N, 2) in place, through everything."""
     s, q = flight_terms(physics.drag, time)
@@ -25,7 +25,7 @@ def fly(x: np.ndarray, v: np.ndarray, time: float, physics: Physics) -> None:
             v[n, axis] += s * (physics.gravity[axis] - physics.drag * v[n, axis])
 
 
-@compiled
+@inner
 def time_to_wall(gap: float, speed: float, gravity: float, drag: float) -> float:
     """When a ball closes `gap`, with `speed` and `gravity` toward the wall. One past the wall is taken to touch it."""
     gap, pull = max(gap, 0.0), gravity - drag * speed
@@ -42,7 +42,7 @@ def time_to_wall(gap: float, speed: float, gravity: float, drag: float) -> float
     return time if time >= 0 else np.inf
 
 
-@compiled
+@inner
 def time_to_ball(dx: float, dy: float, ux: float, uy: float, reach: float, drag: float) -> float:
     """When two balls, d apart with relative velocity u, come within `reach`. Overlapping ones meet now, or part."""
     closing, gap = -(dx * ux + dy * uy), dx * dx + dy * dy - reach * reach

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..tracking import EXTRA, MISSING, OUTSIDE, PART, SEEN, Detections, Tracks, link_frame
-from ..tracking.compiled import compiled, read_only
+from ..tracking.compiled import compiled, inner, read_only
+from ..tracking.discs import RADIUS
 from .repair import ALL, Belief, blank_belief, correct, predict
 from .scene import Physics, Scene
 
@@ -35,7 +36,7 @@ def follow(detections: Detections, scene: Scene, unobserved: np.ndarray | None =
 
 
 def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:
-    """(T, N) for bare centres (T, N, 2) in world units: a NaN is a missing ball, unless it went or came by an open side."""
+    """(T, N) for centres (T, N, 2) in world units: NaN is a missing ball, unless it came or went by an open side."""
     found = np.isfinite(centers[..., 0])
     status, is_open = np.where(found, SEEN, MISSING), np.isinf(scene.laws.walls)
     if is_open.any():
@@ -81,11 +82,14 @@ def _follow(
         link_frame(discs[first:last], balls, backdrop, predictions, reach, owners[first:last], centers[t], status[t])
         for d in range(last, starts[t + 1]):
             owners[d] = PART
+        for d in range(first, last):
+            ball, radius = owners[d], discs[d, RADIUS]
+            if ball >= 0:
+                # Beyond an open side so little shows that a centre is a guess, or the ball looks like a small one.
+                inset = 1.3 * radius if radius < 0.7 * balls[ball, 0] else -0.3 * balls[ball, 0]
+                gone[ball] = _is_out(centers[t, ball], inset, size, physics, scale)
         for n in range(count):
-            if status[t, n] != MISSING:
-                # So little shows of a ball beyond an open side that its centre is a guess.
-                gone[n] = _is_out(centers[t, n], -0.3 * balls[n, 0], size, physics, scale)
-            elif not unobserved[t]:
+            if status[t, n] == MISSING and not unobserved[t]:
                 gone[n] |= _is_out(predictions[ALL, n], 0.4 * balls[n, 0], size, physics, scale)
             if gone[n] or unobserved[t]:
                 status[t, n], centers[t, n, 0], centers[t, n, 1] = OUTSIDE, np.nan, np.nan
@@ -93,7 +97,7 @@ def _follow(
         correct(belief, measured, dt, physics)
 
 
-@compiled
+@inner
 def _is_out(center: np.ndarray, inset: float, size: tuple[float, float], physics: Physics, scale: float) -> bool:
     """Whether a centre, in pixels, is within `inset` of a border that has no wall, or beyond it."""
     for axis in range(2):

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..tracking import SEEN, Look, Tracks, detect
 from ..tracking.assignment import assign
-from ..tracking.census import latecomers, remeasured, with_balls
+from ..tracking.census import latecomers, never_moving, painted_in, remeasured, with_balls
 from ..tracking.survey import survey
 from ..video import Clip
 from .billiards import as_billiards
@@ -34,14 +34,18 @@ def blank_scene(look: Look, world_size: tuple[float, float] | None, fps: float |
 def infer_tracks(clip: Clip, world_size: tuple[float, float] | None, context: int | None) -> tuple[Scene, Tracks]:
     """Infer the look, track the clip, and fit the laws; then track again with those laws as the predictor."""
     look, sizes = survey_clip(clip, context or Scene.context)
+    _check_count(clip, look)
     found, unobserved = detect(clip.chunks(), look, sizes), unobserved_frames(clip)
     for _ in range(MAX_BALLS):
-        if len(look.radii) > MAX_BALLS:
-            raise InputError(f"{clip.name}: shows {len(look.radii)} balls or round marks; the limit is {MAX_BALLS}")
+        _check_count(clip, look)
         tracks = follow(found, blank_scene(look, world_size, clip.fps, context), unobserved)
         if not (tracks.status == SEEN).any():
             raise InputError(f"{clip.name}: no ball in sight; check the clip and its crop")
         scene = blank_scene(remeasured(look, tracks), world_size, clip.fps, context)
+        if (scenery := _scenery(scene, tracks)).any():
+            look = painted_in(scene.look, tracks, scenery, next(clip.chunks())[0])
+            found = detect(clip.chunks(), look, sizes)
+            continue
         known = as_billiards(scene)
         scene, walled = (known, np.ones(4, bool)) if known else fit_scene(scene, tracks.centers)
         newcomers = latecomers(scene.look, tracks, walled, scene.context)
@@ -55,17 +59,34 @@ def infer_tracks(clip: Clip, world_size: tuple[float, float] | None, context: in
     return scene, final
 
 
+def _check_count(clip: Clip, look: Look) -> None:
+    if len(look.radii) > MAX_BALLS:
+        raise InputError(f"{clip.name}: shows {len(look.radii)} balls or round marks; the limit is {MAX_BALLS}")
+
+
+def _scenery(scene: Scene, tracks: Tracks) -> np.ndarray:
+    """(N,) discs that never move and lie in or beyond a wall that the others bounce off: pockets, buttons, legends."""
+    still = never_moving(scene.look, tracks)
+    if still.all() or not still.any():
+        return np.zeros_like(still)
+    fitted, touched = fit_scene(scene, np.where(still[:, None], np.nan, tracks.centers))
+    walls = np.where(touched, fitted.laws.walls, OPEN_WALLS) * scene.pixels_per_unit
+    places = np.fmax.reduce(tracks.centers)
+    return still & (np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0.5 * scene.look.radii)
+
+
 def survey_clip(clip: Clip, context: int) -> tuple[Look, tuple[float, float]]:
     """Survey the context and a bounded number of frames spread over the clip."""
     if min(clip.size) < _SMALLEST_SIDE:
         raise InputError(f"{clip.name}: a picture of {clip.size[0]}x{clip.size[1]} is too small to find balls in")
     room = _SAMPLE_BYTES // (3 * clip.size[0] * clip.size[1])
-    count = min(max(min(len(clip) // 6, _MOST_SAMPLES, room), _FEWEST_SAMPLES) | 1, len(clip))
+    fewest = _FEWEST_SAMPLES if room > 1 else 5
+    count = min(max(min(len(clip) // 6, _MOST_SAMPLES, room), fewest) | 1, len(clip))
     # Uneven steps, so that a periodic motion is not caught at one phase.
     spread = np.linspace(0, len(clip) - 1, count) + (np.arange(count) * 0.618 % 1 - 0.5) * (len(clip) / count - 1) / 2
     samples, leading = (
         np.unique(spread.round().clip(0, len(clip) - 1).astype(int)),
-        np.arange(min(context, len(clip)))[-5:],
+        np.arange(min(context, len(clip)))[-fewest // 2 :],
     )
     wanted, start = np.concatenate([samples, leading]), 0
     frames = np.empty((len(wanted), *clip.size[::-1], 3), np.uint8)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tracking.compiled import compiled
+from ..tracking.compiled import compiled, inner
 from .exact import BALL_HITS, GROUP, WALL_HITS, advance, copy_state
 from .flight import flight_terms, fly
 from .scene import Laws, Physics
@@ -57,11 +57,12 @@ def repair_velocities(centers: np.ndarray, laws: Laws, fps: float, context: int)
     # The first frame has no past, so its velocity comes from running the context backward.
     start = np.full(centers.shape[1:], np.nan)
     for frames, rules in ((head, laws), (backward, reversed_laws)) * 2:
-        start = -_sweep(frames, start, rules, fps).velocities[-1]
-    return _sweep(centers, start, laws, fps)
+        start = -sweep(frames, start, rules, fps).velocities[-1]
+    return sweep(centers, start, laws, fps)
 
 
-def _sweep(centers: np.ndarray, start: np.ndarray, laws: Laws, fps: float) -> Motion:
+def sweep(centers: np.ndarray, start: np.ndarray, laws: Laws, fps: float) -> Motion:
+    """One pass over contiguous centres (T, N, 2), from the velocities `start` (N, 2), which are NaN if unknown."""
     motion = Motion(np.empty_like(centers), np.zeros(centers.shape[:2], np.int64), np.empty_like(centers))
     _sweep_frames(blank_belief(centers.shape[1]), centers, start, 1 / fps, laws.physics, *motion)
     return motion
@@ -90,7 +91,7 @@ def _sweep_frames(
                 misses[t, n, axis] = belief.misses[n, axis]
 
 
-@compiled
+@inner
 def predict(belief: Belief, dt: float, physics: Physics) -> None:
     """Step the belief forward under each account, into its `xs` and `vs`."""
     for account in range(3):
@@ -103,7 +104,7 @@ def predict(belief: Belief, dt: float, physics: Physics) -> None:
             advance(x, v, dt, physics, account == ALL, belief.logs[account])
 
 
-@compiled
+@inner
 def correct(belief: Belief, centers: np.ndarray, dt: float, physics: Physics) -> None:
     """After `predict`, take in the measured centres (N, 2) of the next frame."""
     x, v, last, xs, vs, logs = belief.x, belief.v, belief.last, belief.xs, belief.vs, belief.logs
@@ -135,12 +136,12 @@ def correct(belief: Belief, centers: np.ndarray, dt: float, physics: Physics) ->
         belief.age[n] = 0
 
 
-@compiled
+@inner
 def _miss(predicted: np.ndarray, centers: np.ndarray, n: int) -> float:
     return (centers[n, 0] - predicted[n, 0]) ** 2 + (centers[n, 1] - predicted[n, 1]) ** 2
 
 
-@compiled
+@inner
 def _best_account(belief: Belief, centers: np.ndarray, n: int) -> int:
     """Balls that would meet decide together whether they did."""
     together = apart = 0.0

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
+from ..tracking.census import doubts_of
 from ..video import Crop, open_clip
+from .clock import on_source_clock
 from .conditions import InitialCondition
 from .exact import advance_each
 from .follow import status_of
@@ -34,6 +36,7 @@ class Simulation:
     misses: np.ndarray  # (T, N, 2) the part of each move that neither free flight nor a contact explains, or NaN
     tracks: Tracks | None = None  # every detection, in pixels; None if the centres came from elsewhere
     name: str = "frames"
+    doubts: np.ndarray | None = None  # (T, N) how far a centre may be off, because its ball is hidden or misshapen
 
     def __len__(self) -> int:
         return len(self.centers)
@@ -71,7 +74,8 @@ class Simulation:
         clip = open_clip(video, crop=crop, fps=fps)
         chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
         sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
-        return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name)
+        doubts = doubts_of(tracks) / chosen.pixels_per_unit
+        return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name, doubts=doubts)
 
     @classmethod
     def from_tracks(
@@ -113,6 +117,18 @@ class Simulation:
         arriving = (status == OUTSIDE) | (np.vstack([status[:1], status[:-1]]) == OUTSIDE)
         velocities[np.isnan(velocities) & np.isfinite(centers) & ~arriving[..., None]] = 0.0
         return cls(scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses)
+
+
+def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
+    """The clip without the frames that `ticks` says are repeated, and with a gap for each that was skipped."""
+    if (ticks == 1).all():
+        return sim
+    centers, status = on_source_clock(sim.measured, ticks, np.nan), on_source_clock(sim.status, ticks, OUTSIDE)
+    return replace(
+        Simulation.from_centers(centers, sim.scene, status=status),
+        extras=on_source_clock(sim.extras, ticks, 0),
+        doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
+    )
 
 
 def source_frames(frames: int, horizon: int) -> np.ndarray:

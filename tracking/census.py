@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .discs import ARC, SUPPORT
+from .background import disc_mask
+from .discs import ARC, MISFIT, RADIUS, SUPPORT
 from .link import EXTRA, SEEN, WRONG_COLOR, Tracks
 from .look import Look
 
@@ -70,6 +71,30 @@ def latecomers(look: Look, tracks: Tracks, walled: np.ndarray, context: int) -> 
         if frame < context - 1 or entered.any():
             accepted.append(best[2:6])
     return np.reshape(accepted, (-1, 4))
+
+
+def never_moving(look: Look, tracks: Tracks) -> np.ndarray:
+    """(N,) the balls that stay where they are for the whole clip."""
+    spans = np.fmax.reduce(tracks.centers) - np.fmin.reduce(tracks.centers)
+    return spans.max(axis=1) < 0.5 * look.radii + 1
+
+
+def painted_in(look: Look, tracks: Tracks, scenery: np.ndarray, frame: np.ndarray) -> Look:
+    """The look in which the balls marked `scenery` (N,) are part of the background, as `frame` shows them."""
+    circles = np.column_stack([np.nanmedian(tracks.centers[:, scenery], axis=0), look.radii[scenery]])
+    covered = disc_mask(frame.shape, circles, 2 + look.softness, 1.1)[..., None] > 0
+    return with_balls(replace(look, background=np.where(covered, frame, look.background)), look.balls[~scenery])
+
+
+def doubts_of(tracks: Tracks) -> np.ndarray:
+    """(T, N) the pixels by which a centre may be off, beyond a clean ball's: its edge is ragged, or little shows."""
+    found, doubts = tracks.detections, np.zeros(tracks.status.shape)
+    owned = tracks.owners >= 0
+    discs = found.discs[owned]
+    ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
+    hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
+    doubts[found.frames[owned], tracks.owners[owned]] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS])
+    return doubts
 
 
 def with_balls(look: Look, balls: np.ndarray) -> Look:

@@ -2,49 +2,52 @@
 
 import numpy as np
 
-from .compiled import compiled
+from .compiled import inner
 
 Color = tuple[float, float, float]
 
-# Video keeps chroma at half resolution, so brightness places an edge wherever it has any contrast.
-_CHROMA_WEIGHT = 0.02
 
-
-@compiled
+@inner
 def pixel(image: np.ndarray, i: int, j: int) -> Color:
     row, column = np.uintp(i), np.uintp(j)  # unsigned indices skip numba's wrap-around test
     return float(image[row, column, 0]), float(image[row, column, 1]), float(image[row, column, 2])
 
 
-@compiled
+@inner
+def pixel_near(image: np.ndarray, x: float, y: float) -> Color:
+    """The pixel at a point, or the nearest one in the picture."""
+    return pixel(image, min(max(int(y), 0), image.shape[0] - 1), min(max(int(x), 0), image.shape[1] - 1))
+
+
+@inner
 def minus(a: Color, b: Color) -> Color:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@compiled
+@inner
 def plus(a: Color, b: Color, times: float) -> Color:
     """a + times * b."""
     return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
 
 
-@compiled
+@inner
 def dot(a: Color, b: Color) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@inner
 def squared_distance(a: Color, b: Color) -> float:
     return dot(minus(a, b), minus(a, b))
 
 
-@compiled
-def edge_dot(a: Color, b: Color) -> float:
-    """An inner product that trusts brightness far more than chroma."""
+@inner
+def edge_dot(a: Color, b: Color, chroma: float) -> float:
+    """The inner product of two brightnesses, plus that of the whole colours with the weight `chroma`."""
     luma = (0.299, 0.587, 0.114)
-    return dot(a, luma) * dot(b, luma) + _CHROMA_WEIGHT * dot(a, b)
+    return dot(a, luma) * dot(b, luma) + chroma * dot(a, b)
 
 
-@compiled
+@inner
 def same_paint(a: Color, b: Color) -> bool:
     """Whether two pixels could lie on one ball: close, or of one hue under different light."""
     if squared_distance(a, b) < 40.0**2:

@@ -1,17 +1,66 @@
-"""How this package calls numba."""
+"""How this package calls numba. Division by zero gives inf or NaN, as in numpy."""
 
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.core import event
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable)
+_OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+
+
+class _Notice(event.Listener):
+    """Says why the first run is slow."""
+
+    outlook = "later runs start at once"
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("physcorr."):
+            self.said = True
+            print(f"physcorr: compiling the tracker and the simulator (about 15 s); {self.outlook}", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile on first use and cache on disk. Division by zero gives inf or NaN, as in numpy."""
-    return cast(_Function, njit(cache=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function))
+    """Compile on first use, and cache on disk: beside the source, or else in the user's cache folder."""
+    try:
+        return cast(_Function, njit(cache=True, **_OPTIONS)(_stamped(function)))
+    except RuntimeError:  # numba found no folder that it may write
+        _Notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to do this only once"
+        return cast(_Function, njit(**_OPTIONS)(function))
+
+
+def inner(function: _Function) -> _Function:
+    """For a function that only compiled code calls, and that makes no array: it needs no wrapper and no counting."""
+    # Pixel sums may be reordered. The engines may not: a seed must give the same chaotic path on every machine.
+    loose = {"contract", "arcp", "reassoc", "nsz"} if function.__module__.startswith(__package__) else False
+    return cast(_Function, njit(no_cpython_wrapper=True, _nrt=False, fastmath=loose, **_OPTIONS)(_stamped(function)))
+
+
+def _stamped(function: _Function) -> _Function:
+    """Name a function after all the source that it calls: numba's cache notices changes to its own file only."""
+    callees = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+    names = " ".join(callee.__qualname__ for callee in callees if callee.__module__ != function.__module__)
+    function.__qualname__ += f"_{zlib.crc32(names.encode(), _checksum(function.__code__.co_filename)):x}"
+    return function
+
+
+@cache
+def _checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -4,12 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .colors import pixel, plus, same_paint, squared_distance
-from .compiled import compiled, read_only
-from .discs import BLUE, DISC_COLUMNS, GREEN, RADIUS, RED, SUPPORT, Detections, X, Y, disc_color
+from .blobs import center_on_mass
+from .colors import pixel, same_paint, squared_distance
+from .compiled import compiled, inner, read_only
+from .discs import ARC, BLUE, DISC_COLUMNS, GREEN, RADIUS, RED, SUPPORT, Detections, X, Y, disc_color
+from .echoes import drop_echoes, is_repeat
 from .edge import RING_COLUMNS, SECTOR_COLUMNS, SECTORS, refine
-from .look import HIDDEN, Look
+from .look import Look
 from .outline import RAYS, best_circle, cast_rays
+from .paint import measure_contrast, read_inside
+from .prepare import filled_rings, lit_runs
 from .seeds import find_seeds
 
 # Discs are sought between these multiples of the look's smallest and largest radius.
@@ -28,15 +32,16 @@ def detect(chunks: Iterable[np.ndarray], look: Look, radius_range: tuple[float, 
     smallest, largest = radius_range or (SMALLEST * look.radii.min(), LARGEST * look.radii.max())
     sizes = max(float(smallest), _MIN_RADIUS), float(largest)
     most = 2 * len(look.radii) + _SPARE_DISCS if radius_range is None else 160
-    backdrop, edge = read_only(look.backdrop), (float(look.threshold), float(look.softness))
+    edge = float(look.threshold), float(look.softness)
     tables, counts = [np.empty((0, DISC_COLUMNS))], [np.zeros(1, np.int64)]
-    for frames in chunks:
-        if frames.shape[1:] != look.background.shape or frames.dtype != np.uint8:
-            raise ValueError(f"expected uint8 frames of shape {look.background.shape}, got {frames.shape[1:]}")
-        discs, found = np.empty((len(frames) * most, DISC_COLUMNS)), np.zeros(len(frames), np.int64)
-        _detect_frames(read_only(frames), backdrop, look.balls, edge, sizes, discs, found)
-        tables.append(discs[: found.sum()].copy())
-        counts.append(found)
+    for chunk in chunks:
+        if chunk.shape[1:] != look.background.shape or chunk.dtype != np.uint8:
+            raise ValueError(f"expected uint8 frames of shape {look.background.shape}, got {chunk.shape[1:]}")
+        for frames, backdrop in lit_runs(filled_rings(chunk, look) if look.hollow else chunk, look):
+            discs, found = np.empty((len(frames) * most, DISC_COLUMNS)), np.zeros(len(frames), np.int64)
+            _detect_frames(read_only(frames), read_only(backdrop), look.balls, edge, sizes, discs, found)
+            tables.append(discs[: found.sum()].copy())
+            counts.append(found)
     return Detections(np.concatenate(tables), np.cumsum(np.concatenate(counts)))
 
 
@@ -62,7 +67,7 @@ def _detect_frames(
     for t in range(len(frames)):
         frame, discs = frames[t], table[first : first + most]
         waiting = find_seeds(frame, backdrop, threshold, stride, depth, cells)
-        count = 0
+        count = found[t]
         for _ in range(_SEEDS_PER_DISC * most):
             waiting, row, column = _deepest(depth, cells, waiting)
             if waiting == 0 or count == most:
@@ -77,20 +82,26 @@ def _detect_frames(
             _retire(frame, depth, stride, disc, 0.0)
             if support >= _MIN_SUPPORT:
                 disc[X], disc[Y], disc[RADIUS], disc[SUPPORT] = j + 0.5 + x, i + 0.5 + y, radius, support
-                if _read_inside(frame, backdrop, disc, threshold):
+                if read_inside(frame, backdrop, disc, threshold):
                     _retire(frame, depth, stride, disc, 1 + 0.6 * softness + 0.08 * radius)
-                    count += _is_new(discs, count)
-        for n in range(count):
-            refine(frame, backdrop, discs[:count], n, _expected_radius(discs[n], balls), softness, ring, sectors)
-        for n in range(count):
-            kept = found[t]
-            for c in range(DISC_COLUMNS):
-                discs[kept, c] = discs[n, c]
-            found[t] += _is_new(discs, kept) and discs[kept, RADIUS] >= sizes[0]
+                    count += not is_repeat(discs, count)
+        for attempt in range(2):  # an echo hides part of its ball's edge, so fit that again without it
+            for n in range(count):
+                if attempt == 0 or discs[n, ARC] < 0.75:
+                    refine(
+                        frame, backdrop, discs[:count], n, _expected_radius(discs[n], balls), softness, ring, sectors
+                    )
+                    measure_contrast(frame, backdrop, discs[n])
+            found[t] = drop_echoes(discs[:count], sizes[0])
+            if found[t] == count:
+                break
+            count = found[t]
+        for n in range(found[t]):
+            center_on_mass(frame, backdrop, discs[: found[t]], n)
         first += found[t]
 
 
-@compiled
+@inner
 def _deepest(depth: np.ndarray, cells: np.ndarray, count: int) -> tuple[int, int, int]:
     """Drop retired cells from the list. Returns how many are left, and the deepest one."""
     left = deepest = row = column = 0
@@ -104,52 +115,20 @@ def _deepest(depth: np.ndarray, cells: np.ndarray, count: int) -> tuple[int, int
     return left, row, column
 
 
-@compiled
+@inner
 def _retire(frame: np.ndarray, depth: np.ndarray, stride: int, disc: np.ndarray, rim: float) -> None:
     """Take out of the search the cells that a disc explains: those of its paint, and all within `rim` of its edge."""
-    x, y, outer, inner = disc[X], disc[Y], disc[RADIUS] + rim, max(disc[RADIUS] - rim, 0.0)
+    x, y, outer, core = disc[X], disc[Y], disc[RADIUS] + rim, max(disc[RADIUS] - rim, 0.0)
     color, offset = disc_color(disc), stride // 2 - stride
     for row in range(max(int((y - outer) / stride), 1), min(int((y + outer) / stride) + 2, depth.shape[0] - 1)):
         for column in range(max(int((x - outer) / stride), 1), min(int((x + outer) / stride) + 2, depth.shape[1] - 1)):
             i, j = row * stride + offset, column * stride + offset
             away = (j + 0.5 - x) ** 2 + (i + 0.5 - y) ** 2
-            if depth[row, column] and away < outer**2 and (away > inner**2 or same_paint(pixel(frame, i, j), color)):
+            if depth[row, column] and away < outer**2 and (away > core**2 or same_paint(pixel(frame, i, j), color)):
                 depth[row, column] = 0
 
 
-@compiled
-def _read_inside(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray, threshold: float) -> bool:
-    """Replace the seed's colour with that paint's mean over the disc's middle. False if the disc is mostly empty."""
-    seed = disc_color(disc)
-    total, own, bare = plus((0.0, 0.0, 0.0), seed, 0.01), 0.01, 0
-    for down in range(-2, 3):
-        for across in range(-2, 3):
-            x, y = disc[X] + 0.3 * across * disc[RADIUS], disc[Y] + 0.3 * down * disc[RADIUS]
-            if abs(down * across) < 4 and 0 <= x < frame.shape[1] and 0 <= y < frame.shape[0]:
-                here, ground = pixel(frame, int(y), int(x)), pixel(backdrop, int(y), int(x))
-                if backdrop[int(y), int(x), 3] == HIDDEN:
-                    continue
-                if squared_distance(here, ground) < 0.5 * threshold**2:
-                    bare += squared_distance(here, seed) > threshold**2
-                elif same_paint(here, seed):
-                    total, own = plus(total, here, 1.0), own + 1
-    disc[RED], disc[GREEN], disc[BLUE] = total[0] / own, total[1] / own, total[2] / own
-    return own > 1 and bare < 0.6 * own
-
-
-@compiled
-def _is_new(discs: np.ndarray, index: int) -> bool:
-    """Whether a disc is more than a second sighting, or a part, of an earlier one."""
-    disc = discs[index]
-    for n in range(index):
-        apart = np.sqrt((discs[n, X] - disc[X]) ** 2 + (discs[n, Y] - disc[Y]) ** 2)
-        protrusion = apart + disc[RADIUS] - discs[n, RADIUS]
-        if protrusion < 0.5 + 0.2 * discs[n, RADIUS] and same_paint(disc_color(disc), disc_color(discs[n])):
-            return False
-    return True
-
-
-@compiled
+@inner
 def _expected_radius(disc: np.ndarray, balls: np.ndarray) -> float:
     """The radius of the ball (a row of radius, R, G, B) that the disc most resembles; NaN if there are none."""
     radius, least = np.nan, np.inf

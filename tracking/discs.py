@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from .colors import Color
-from .compiled import compiled
+from .compiled import inner
 
 # A disc is one row of floats. Lengths are pixels. SUPPORT is the share of rays that ended on its circle, ARC the share
 # of its edge that shows against the background, and MISFIT the mean distance between that edge and the circle.
-X, Y, RADIUS, RED, GREEN, BLUE, SOFTNESS, SUPPORT, ARC, MISFIT = range(10)
-DISC_COLUMNS = 10
+# CONTRAST is its colour's RGB distance from the background under it, and STEP that from the frame around it.
+X, Y, RADIUS, RED, GREEN, BLUE, SOFTNESS, SUPPORT, ARC, MISFIT, CONTRAST, STEP = range(12)
+DISC_COLUMNS = 12
 
 
-@compiled
+@inner
 def disc_color(disc: np.ndarray) -> Color:
     return disc[RED], disc[GREEN], disc[BLUE]
 

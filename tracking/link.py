@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .assignment import assign
-from .colors import Color, dot, minus, pixel, plus, same_paint, squared_distance
-from .compiled import compiled
+from .clutter import is_clutter, is_faint, is_part
+from .colors import Color, dot, minus, pixel_near, plus, same_paint, squared_distance
+from .compiled import compiled, inner
 from .detect import LARGEST, SMALLEST
-from .discs import ARC, MISFIT, RADIUS, SOFTNESS, SUPPORT, Detections, X, Y, disc_color
+from .discs import ARC, RADIUS, SOFTNESS, SUPPORT, Detections, X, Y, disc_color
 
 # What became of a ball in a frame.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
@@ -17,9 +18,8 @@ EXTRA, PART = -1, -2
 
 _COLOR_TOLERANCE = 55.0  # RGB distance
 _FAINTEST, _FAINTEST_BLURRED = 0.55, 0.25  # a ball may fade this far toward the background and keep its colour
-_SHAPELY = 0.45  # the support that a disc unlike any ball needs to count as one
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
-_FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 18.0, 40.0, 1e3
+_FAR, _FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 8.0, 12.0, 18.0, 40.0, 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Tracks:
     @property
     def shows_a_ball(self) -> bool:
         """Whether any ball was ever plainly round. Noise has blotches of every colour."""
-        return bool((self.detections.discs[self.owners >= 0, SUPPORT] > 0.5).any())
+        return np.count_nonzero(self.detections.discs[self.owners >= 0, SUPPORT] > 0.58) > 1
 
 
 @compiled
@@ -63,7 +63,7 @@ def link_frame(
     unlike = np.empty((count, len(discs)))
     for d in range(len(discs)):
         disc = discs[d]
-        ground, closest = _ground(backdrop, disc), np.inf
+        ground, closest = pixel_near(backdrop, disc[X], disc[Y]), np.inf
         for n in range(count):
             unlike[n, d] = _color_error(disc, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
             closest = min(closest, unlike[n, d])
@@ -77,7 +77,9 @@ def link_frame(
             size = disc[RADIUS] / balls[n, 0]
             cost = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + min(40 * (size - 1) ** 2, 4.0) * (0.25 + disc[ARC])
             if unlike[n, d] > min(_COLOR_TOLERANCE, closest + 25):
-                cost = cost + _RECOLORED if away < 4 or away == np.inf else _NEVER
+                contrast = np.sqrt(squared_distance((balls[n, 1], balls[n, 2], balls[n, 3]), ground))
+                plain = not is_faint(disc, contrast) and size > 0.55
+                cost = cost + _RECOLORED if plain and (away < 4 or away == np.inf) else _NEVER
                 unlike[n, d] = np.inf
             else:
                 cost += min((unlike[n, d] / 20) ** 2, 3.0)
@@ -88,59 +90,30 @@ def link_frame(
             costs[n, len(discs) + spare] = _UNMATCHED
     chosen = assign(costs)
     for n in range(count):
-        d = chosen[n]
-        if d < len(discs):
-            owners[d], status[n] = n, SEEN if unlike[n, d] < np.inf else WRONG_COLOR
-            centers[n, 0], centers[n, 1] = discs[d, X], discs[d, Y]
-        else:
-            status[n], centers[n, 0], centers[n, 1] = MISSING, np.nan, np.nan
+        status[n], centers[n, 0], centers[n, 1] = MISSING, np.nan, np.nan
+        if chosen[n] < len(discs):
+            owners[chosen[n]] = n
     for d in range(len(discs)):
-        if owners[d] == EXTRA:
-            _explain(discs, d, chosen, backdrop, owners, centers)
+        n = owners[d]
+        # A lost ball would otherwise settle on any piece of another.
+        if n < 0 or costs[n, d] > _FAR:
+            doubtful = n < 0 or discs[d, ARC] < 0.4 or discs[d, SUPPORT] < 0.55
+            part = doubtful and is_part(discs, d, owners, pixel_near(backdrop, discs[d, X], discs[d, Y]))
+            if part or (n < 0 and is_clutter(discs, d, owners)):
+                owners[d] = PART
+        if owners[d] >= 0:
+            status[n] = SEEN if unlike[n, d] < np.inf else WRONG_COLOR
+            centers[n, 0], centers[n, 1] = discs[d, X], discs[d, Y]
 
 
-@compiled
-def _ground(backdrop: np.ndarray, disc: np.ndarray) -> Color:
-    i, j = min(max(int(disc[Y]), 0), backdrop.shape[0] - 1), min(max(int(disc[X]), 0), backdrop.shape[1] - 1)
-    return pixel(backdrop, i, j)
-
-
-@compiled
+@inner
 def _color_error(disc: np.ndarray, expected: Color, ground: Color) -> float:
     """RGB distance from the expected colour, with some fading toward the ground mostly forgiven."""
     color, full = disc_color(disc), minus(expected, ground)
-    faintest = _FAINTEST_BLURRED if disc[SOFTNESS] > 0.35 * disc[RADIUS] + 1 else _FAINTEST
+    blurred = disc[SOFTNESS] > 0.35 * disc[RADIUS] + 1 or disc[ARC] < 0.3
+    faintest = _FAINTEST_BLURRED if blurred else _FAINTEST
     strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), faintest), 1.15)
     faded = np.sqrt(squared_distance(color, plus(ground, full, strength)))
     error = 0.8 * faded + 0.2 * np.sqrt(squared_distance(color, expected))
     # A glimpse of a shaded or outlined ball shows its hue, but not its brightness.
     return min(error, 20.0) if disc[ARC] < 0.5 and same_paint(color, expected) else error
-
-
-@compiled
-def _explain(
-    discs: np.ndarray, index: int, chosen: np.ndarray, backdrop: np.ndarray, owners: np.ndarray, centers: np.ndarray
-) -> None:
-    """Mark an unmatched disc as a PART if it is shapeless clutter, or a ball's marking, shadow, bulge or smear."""
-    disc, color = discs[index], disc_color(discs[index])
-    contrast = squared_distance(color, _ground(backdrop, disc))
-    shapeless = disc[SUPPORT] < _SHAPELY or disc[MISFIT] > 0.3 + 0.05 * disc[RADIUS]
-    like_a_ball, faintest = False, np.inf
-    for n in range(len(chosen)):
-        if chosen[n] >= len(discs):
-            continue
-        ball = discs[chosen[n]]
-        apart = np.sqrt((disc[X] - ball[X]) ** 2 + (disc[Y] - ball[Y]) ** 2) / ball[RADIUS]
-        size, boldness = disc[RADIUS] / ball[RADIUS], squared_distance(disc_color(ball), _ground(backdrop, ball))
-        faintest = min(faintest, boldness)
-        if not same_paint(color, disc_color(ball)):
-            if apart < 1 and (size < 0.7 or contrast < 0.25 * boldness):
-                owners[index] = PART
-            continue
-        like_a_ball |= 0.6 < size < 1.4
-        if apart < 1 + (0.9 * size if disc[SUPPORT] < 0.62 or size < 0.7 else 0.0):
-            owners[index] = PART
-            if size > 0.7 and ball[SUPPORT] < 0.7:  # one smeared ball lies between the two circles
-                centers[n, 0], centers[n, 1] = 0.5 * (centers[n, 0] + disc[X]), 0.5 * (centers[n, 1] + disc[Y])
-    if shapeless and not (like_a_ball and contrast > 0.25 * faintest):
-        owners[index] = PART

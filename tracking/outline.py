@@ -6,7 +6,7 @@ A visible arc is enough, so balls that touch, overlap, leave the picture or lie 
 import numpy as np
 
 from .colors import pixel, same_paint, squared_distance
-from .compiled import compiled
+from .compiled import inner
 from .look import HIDDEN
 
 RAYS = 20
@@ -16,7 +16,7 @@ _LOST, _FREE, _FEATURE, _COVERED = range(4)
 Circle = tuple[float, float, float]
 
 
-@compiled
+@inner
 def cast_rays(
     frame: np.ndarray,
     backdrop: np.ndarray,
@@ -66,18 +66,18 @@ def cast_rays(
         ends[ray, 0], ends[ray, 1], ends[ray, 2] = length * dx, length * dy, kind
 
 
-@compiled
+@inner
 def _half_level(contrast: np.ndarray, end: int, back: int) -> float:
     """Where the squared contrast, which is faint at step `end`, falls to half the level `back` steps before."""
     half = 0.5 * np.sqrt(contrast[max(end - back, 0)])
     for n in range(end, max(end - back, 0), -1):
-        inner = np.sqrt(contrast[n - 1])
-        if inner > half:
-            return n - 1 + min((inner - half) / max(inner - np.sqrt(contrast[n]), 1e-6), 1.5)
+        level = np.sqrt(contrast[n - 1])
+        if level > half:
+            return n - 1 + min((level - half) / max(level - np.sqrt(contrast[n]), 1e-6), 1.5)
     return end - 0.5
 
 
-@compiled
+@inner
 def best_circle(ends: np.ndarray, slack: float, smallest: float, largest: float) -> tuple[Circle, float]:
     """The circle (x, y, radius) that the rays' ends support best, and that support as a share of the rays."""
     for ray in range(RAYS):
@@ -107,7 +107,7 @@ def best_circle(ends: np.ndarray, slack: float, smallest: float, largest: float)
     return best, support
 
 
-@compiled
+@inner
 def _support(ends: np.ndarray, circle: Circle, slack: float) -> float:
     """Mark the ends that lie on the circle. Background inside it counts against it."""
     x, y, radius = circle
@@ -125,7 +125,7 @@ def _support(ends: np.ndarray, circle: Circle, slack: float) -> float:
     return total / RAYS
 
 
-@compiled
+@inner
 def _through(ends: np.ndarray, a: int, b: int, c: int) -> Circle:
     bx, by, cx, cy = ends[b, 0] - ends[a, 0], ends[b, 1] - ends[a, 1], ends[c, 0] - ends[a, 0], ends[c, 1] - ends[a, 1]
     scale = 0.5 / (bx * cy - by * cx)
@@ -134,7 +134,7 @@ def _through(ends: np.ndarray, a: int, b: int, c: int) -> Circle:
     return ends[a, 0] + x, ends[a, 1] + y, np.sqrt(x * x + y * y)
 
 
-@compiled
+@inner
 def _fit_marked(ends: np.ndarray) -> Circle:
     """Kasa's algebraic circle fit; NaN when too few ends are marked."""
     count = mean_x = mean_y = xx = xy = yy = xq = yq = 0.0

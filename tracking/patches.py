@@ -1,4 +1,4 @@
-"""Round patches of one paint, found by their edges alone. This needs no background, so it finds balls that stand still."""
+"""Round patches of one paint, found by their edges alone: with no background needed, they may stand still."""
 
 from typing import NamedTuple
 
@@ -11,21 +11,21 @@ _NORMALS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 _SHIFTS = np.column_stack([_NORMALS, np.ones(_DIRECTIONS)])  # how x, y and radius move the edge in each direction
 _LOBES = np.exp(1j * np.outer(_ANGLES, [2, 3, 4]))
 _ACROSS = np.linspace(-1, 1, 7)
-_EDGE_GRADIENTS = 35, 70  # Canny's; a step of 28 levels reaches the upper one
 _EDGE_CONTRAST = 22.0
-_MOST_PATCHES = 200
+_MOST_PATCHES = 400
 
 
 class Patches(NamedTuple):
     circles: np.ndarray  # (n, 3) x, y, radius
     colors: np.ndarray  # (n, 3)
     visible: np.ndarray  # (n,) the share of the circle on which an edge of that colour lies
+    contrasts: np.ndarray  # (n,) the RGB distance across that edge
     crisp: np.ndarray  # (n,) whether it is beyond doubt a disc, and no square, oval or blotch
 
 
-def find_circles(frame: np.ndarray) -> np.ndarray:
-    """(n, 3) circles that edges nearly enclose: the peaks of the distance to the nearest edge."""
-    edges = cv2.Canny(cv2.GaussianBlur(frame, (3, 3), 0), *_EDGE_GRADIENTS, L2gradient=True)
+def find_circles(frame: np.ndarray, contrast: float) -> np.ndarray:
+    """(n, 3) circles nearly enclosed by steps of `contrast` levels: the peaks of the distance to the nearest edge."""
+    edges = cv2.Canny(cv2.GaussianBlur(frame, (3, 3), 0), 1.25 * contrast, 2.5 * contrast, L2gradient=True)
     circles = [_enclosed(edges)]
     # A highlight or a marking would hide the ball around it, so look again without short edges.
     _, labels, stats, _ = cv2.connectedComponentsWithStats(edges)
@@ -75,8 +75,10 @@ def examine(frames: np.ndarray, indices: np.ndarray, circles: np.ndarray) -> Pat
         weights = edged * np.where(on_circle, 1, 0.1)
     visible = on_circle.mean(axis=1)
     lobed = np.abs((weights * residuals) @ _LOBES).max(axis=1) * 2 / _DIRECTIONS > 0.05 + 0.035 * radii[:, 0]
-    bold = (on_circle & (power > (1.6 * _EDGE_CONTRAST) ** 2)).mean(axis=1) > 0.55
-    return Patches(circles + shifts, colors, visible, (visible > 0.72) & bold & ~lobed & (radii[:, 0] > 2.2))
+    contrasts = (np.sqrt(power) * on_circle).sum(axis=1) / np.maximum(on_circle.sum(axis=1), 1)
+    roughness = np.sort(np.where(edged, np.abs(residuals), np.inf), axis=1)[:, _DIRECTIONS * 5 // 8]
+    smooth = (roughness < 0.2 + 0.012 * radii[:, 0]) & (radii[:, 0] > 2.2)
+    return Patches(circles + shifts, colors, visible, contrasts, (visible > 0.7) & smooth & ~lobed)
 
 
 def _lit_alike(samples: np.ndarray, colors: np.ndarray) -> np.ndarray:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from .colors import pixel, same_paint, squared_distance
-from .compiled import compiled
+from .compiled import inner
 from .look import HIDDEN
 
 _UNBOUNDED = 10_000
 
 
-@compiled
+@inner
 def find_seeds(
     frame: np.ndarray, backdrop: np.ndarray, threshold: float, stride: int, depth: np.ndarray, cells: np.ndarray
 ) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...tracking.screening import weighted_median
 from .forces import Forces
 
 
@@ -43,18 +44,12 @@ def find_bounces(centers: np.ndarray, forces: Forces) -> Bounces:
     return Bounces(frame, ball, time[:, 0], place, start + pull * time, impulse, alone[row, ball])
 
 
-def typical(values: np.ndarray, weights: np.ndarray) -> float:
-    """The weighted median."""
-    order = np.argsort(values)
-    return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)])
-
-
 def fit_restitution(arrivals: np.ndarray, departures: np.ndarray, alone: np.ndarray, tolerance: float) -> float | None:
     """From speeds along the contact's normal. Never above 1, and 1 unless the loss is beyond the noise."""
     if alone.any():
         arrivals, departures = arrivals[alone], departures[alone]
     if not len(arrivals):
         return None
-    ratio = typical(departures / arrivals, arrivals**2)
+    ratio = weighted_median(departures / arrivals, arrivals**2)
     doubt = 0.01 + tolerance / np.sqrt((arrivals**2).sum())
     return 1.0 if ratio > 1 - doubt else max(ratio, 0.0)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .bounces import Bounces, fit_restitution, typical
+from ...tracking.screening import weighted_median
+from .bounces import Bounces, fit_restitution
 
 # Bounds on the collision radius, so that a fit cannot excuse passing through a ball, or bouncing off thin air.
 _LEAST_REACH, _MOST_REACH = 0.7, 1.3
@@ -37,7 +38,7 @@ def fit_collisions(bounces: Bounces, radii: np.ndarray, tolerance: float) -> Col
     if not met.any():
         return Collisions(None, None, None, paired)
     a, b, closing = a[met], b[met], closing[met]
-    delta = typical((distance - reach)[met] / 2, closing)
+    delta = weighted_median((distance - reach)[met] / 2, closing)
     delta = float(np.clip(delta, (_LEAST_REACH - 1) * radii.min(), (_MOST_REACH - 1) * radii.min()))
     restitution = fit_restitution(closing, np.hypot(*change[met].T) - closing, alone[met], 1.5 * tolerance)
     doubts = 0.02 + 0.4 * tolerance * np.hypot(1 / sizes[a], 1 / sizes[b]) + 0.3 * ~alone[met]
@@ -62,7 +63,7 @@ def _fit_masses(a: np.ndarray, b: np.ndarray, ratios: np.ndarray, doubts: np.nda
 
     power = _MASS_POWERS[misfit(ratios - _MASS_POWERS[:, None] * spans).argmin()]
     if np.abs(spans).max() > 0.05:
-        free = float(np.clip(typical(ratios / np.where(spans, spans, 1), np.abs(spans) / doubts), 0, 12))
+        free = float(np.clip(weighted_median(ratios / np.where(spans, spans, 1), np.abs(spans) / doubts), 0, 12))
         power = free if misfit(ratios - free * spans) + 6 < misfit(ratios - power * spans) else power
     residuals = ratios - power * spans
     design = np.eye(len(radii))[a] - np.eye(len(radii))[b]

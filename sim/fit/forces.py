@@ -6,6 +6,7 @@ import numpy as np
 
 _MOVING = 0.15  # pixels a frame
 _LEAST_TOLERANCE = 0.12
+_MOST_NOISE = 5.0
 _LONGEST_RUN = 40
 _SIGNIFICANCE = 5.0  # standard errors: compression makes errors in neighbouring frames alike
 
@@ -31,12 +32,13 @@ def fit_forces(centers: np.ndarray, crowded: np.ndarray, directions: tuple[bool,
         return Forces(np.zeros(2), 0.0, _LEAST_TOLERANCE)
     turns = np.pad((steps[1:] * steps[:-1] < -(_MOVING**2)).any(axis=2), ((1, 1), (0, 0)))
     pool = moving & ~(turns[:-2] | turns[1:-1] | turns[2:] | crowded[1:-1])
+    tolerance = np.inf
     if pool.sum() >= 6:
         residuals = _lengths(pulls - np.median(pulls[pool], axis=0))
         tolerance = max(2.5 * _quantile(residuals[pool], 0.7), _LEAST_TOLERANCE)
-    else:
+    if tolerance > max(_MOST_NOISE, 0.5 * np.median(_lengths(speeds[moving]))):  # too little free flight for a median
         pool = moving
-        common = _commonest(pulls[moving][:200])
+        common = _commonest(pulls, moving)
         residuals, tolerance = _lengths(pulls - common), 0.3 + 0.1 * float(np.hypot(*common))
     for _ in range(2):
         free = moving & (residuals < tolerance)
@@ -55,11 +57,13 @@ def _quantile(values: np.ndarray, share: float) -> float:
     return float(np.sort(values)[int(share * (len(values) - 1))])
 
 
-def _commonest(pulls: np.ndarray) -> np.ndarray:
-    """The pull that most others agree with; none, unless two do."""
+def _commonest(pulls: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """The pull that most others agree with; none, unless two do. One that lasts two frames is no bounce."""
+    lasting = np.pad(_lengths(np.diff(pulls, axis=0)) < 0.3 + 0.1 * _lengths(pulls[1:]), ((1, 0), (0, 0)))
+    weights, pulls = 1 + 2 * lasting[moving][:200], pulls[moving][:200]
     options = np.vstack([[0, 0], pulls])
-    votes = (_lengths(options[:, None] - pulls) < 0.3 + 0.1 * _lengths(options)[:, None]).sum(axis=1)
-    return options[votes.argmax()] if votes.max() > 1 else options[0]
+    agree = _lengths(options[:, None] - pulls) < 0.3 + 0.1 * _lengths(options)[:, None]
+    return options[((agree @ weights) * (agree.sum(axis=1) > 1)).argmax()]
 
 
 def _runs(free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

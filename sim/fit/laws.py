@@ -11,20 +11,38 @@ from ..scene import SIDES, Laws, Scene
 from .bounces import find_bounces
 from .collisions import fit_collisions
 from .forces import fit_forces
+from .polish import keeps_energy, polish
 from .walls import fit_walls
 
 _MOST_FRAMES = 3000  # a few constants need no more
+_ENOUGH_BOUNCES = 3
 
 
 def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
     """The scene with laws fitted to centres (T, N, 2) in pixels, and which of its four walls a ball really touched."""
-    look, centers = scene.look, centers[: max(_MOST_FRAMES, int(np.isfinite(centers).any(axis=(1, 2)).argmax()) + 99)]
-    ticks = frame_ticks(centers)
-    centers = on_source_clock(centers, ticks, np.nan)
-    stride = _stride(centers, look)
+    centers = centers[int(np.isfinite(centers).any(axis=(1, 2)).argmax()) :][:_MOST_FRAMES]
+    centers = on_source_clock(centers, frame_ticks(centers), np.nan)
+    stride = _stride(centers, scene.look)
     centers = centers[::stride]
     if len(centers) < 4:
         centers = np.concatenate([centers, np.full((4 - len(centers), *centers.shape[1:]), np.nan)])
+    laws, touched, collided = _fit_laws(centers, scene.look)
+    unit, fps = 1 / scene.pixels_per_unit, scene.fps / stride
+    left, top, right, bottom = (float(place * unit) for place in laws.walls)
+    gravity = float(laws.gravity[0] * unit * fps**2), float(laws.gravity[1] * unit * fps**2)
+    laws = replace(
+        laws, radii=laws.radii * unit, walls=(left, top, right, bottom), gravity=gravity, drag=laws.drag * fps
+    )
+    notes = []
+    if guessed := np.compress(np.isfinite(laws.walls) & ~touched, SIDES).tolist():
+        notes.append(f"assumed, since no ball reaches them: the walls at the {', '.join(guessed)}")
+    if not collided and scene.balls > 1:
+        notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")
+    return replace(scene, laws=laws, origin="fitted", notes=tuple(notes)), touched
+
+
+def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
+    """Laws in pixels and frames, the walls that were touched, and whether two balls were seen to bounce."""
     crowded = _crowded(look, centers)
     for directions in ((True, True), (False, False)):
         forces = fit_forces(centers, crowded, directions)
@@ -39,25 +57,18 @@ def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
         if plain or (walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
             break
     known = [value for value in (collisions.restitution, walls.restitution) if value is not None] or [1.0]
-    unit, fps = 1 / scene.pixels_per_unit, scene.fps / stride
-    left, top, right, bottom = (walls.places * unit).tolist()
-    laws = Laws(
-        radii=radii * unit,
-        masses=np.ones(len(radii)) if collisions.masses is None else collisions.masses,
-        walls=(left, top, right, bottom),
-        gravity=(float(forces.gravity[0] * unit * fps**2), float(forces.gravity[1] * unit * fps**2)),
-        restitution=known[0],
-        wall_restitution=known[-1],
-        drag=forces.drag * fps,
+    masses = np.ones(len(radii)) if collisions.masses is None else collisions.masses
+    laws = Laws(radii, masses, tuple(walls.places), tuple(forces.gravity), known[0], known[-1], forces.drag)
+    between_balls = (bounces.alone & collisions.paired).sum() < 2 * _ENOUGH_BOUNCES and crowded.any()
+    off_walls = (bounces.alone & ~collisions.paired).sum() < _ENOUGH_BOUNCES or walls.restitution is None
+    polished = polish(laws, centers, look.radii, 2 * forces.tolerance, between_balls, off_walls and walls.touched.any())
+    if polished.lossy and keeps_energy(polished, centers):
+        polished = replace(polished, restitution=1.0, wall_restitution=1.0, drag=0.0)
+    return (
+        polished,
+        walls.touched,
+        collisions.masses is not None or polished.restitution != laws.restitution or np.ptp(polished.masses) > 0,
     )
-    notes = []
-    if guessed := [
-        side for side, at, hit in zip(SIDES, laws.walls, walls.touched, strict=True) if np.isfinite(at) and not hit
-    ]:
-        notes.append(f"assumed, since no ball reaches them: the walls at the {', '.join(guessed)}")
-    if collisions.masses is None and len(radii) > 1:
-        notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")
-    return replace(scene, laws=laws, origin="fitted", notes=tuple(notes)), walls.touched
 
 
 def _stride(centers: np.ndarray, look: Look) -> int:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .bounces import Bounces, fit_restitution, typical
+from ...tracking.screening import weighted_median
+from .bounces import Bounces, fit_restitution
 from .forces import Forces
 
 _BORDER_SHARE = 0.02  # of the picture: a wall this near its border needs no further evidence
@@ -33,11 +34,12 @@ def fit_walls(
     size = np.array(background.shape[1::-1], float)
     insets, touched, crossed, nearest = np.zeros(4), np.zeros(4, bool), np.zeros(4, bool), np.zeros(4)
     hits, lines = np.zeros((3, len(unpaired))), _lines(background)
+    unseen = _just_unseen(centers)
     for side in range(4):
         axis, out = side % 2, 1 if side > 1 else -1
         border = size[axis] * (side > 1)
         gaps = out * (border - centers[..., axis]) - radii
-        seen = gaps[np.isfinite(gaps)]
+        seen, beyond = gaps[np.isfinite(gaps)], out * (border - unseen[:, axis])
         arrival, impulse = out * bounces.arrivals[:, axis], -out * bounces.impulses[:, axis]
         square = np.abs(bounces.impulses[:, 1 - axis]) < 0.35 * impulse + forces.tolerance
         turned = unpaired & square & (arrival > forces.tolerance) & (impulse > 0.85 * arrival)
@@ -56,9 +58,10 @@ def fit_walls(
                 break
         resting = gaps[1:-1][np.maximum(np.abs(gaps[2:] - gaps[1:-1]), np.abs(gaps[1:-1] - gaps[:-2])) < 0.1]
         resting = resting[resting < nearest[side] + 0.3 * radii.min() + slack]
-        if floor and len(resting) > 2:
+        if floor and len(resting) > 2 and not (touched[side] and bounces.alone[agree].sum() > 1):
             insets[side], touched[side] = np.median(resting), True
         crossed[side] = not touched[side] and nearest[side] < -min(0.3 * radii.mean() + slack, 0.8 * radii.mean())
+        crossed[side] |= not touched[side] and (beyond < 0).any()
         if not touched[side]:  # the innermost line that no ball crosses, if the picture has a frame
             frames = drawn[(drawn < nearest[side] + 0.3 * radii.mean()) & (drawn < 0.2 * size[axis]) & (drawn > 0)]
             insets[side] = frames.max(initial=0.0)
@@ -81,9 +84,18 @@ def _candidates(
         options = places[left][:100]
         votes = (np.abs(options[:, None] - places[left]) < slack) @ weights[left]
         agree = left & (np.abs(places - options[np.lexsort([options, -votes])[0]]) < slack)
-        found.append((typical(places[agree], weights[agree]), agree))
+        found.append((weighted_median(places[agree], weights[agree]), agree))
         left &= ~agree
     return found
+
+
+def _just_unseen(centers: np.ndarray) -> np.ndarray:
+    """(n, 2) where balls would be in the frame before their first sighting, and in the one after their last."""
+    places = []
+    for path in (centers, centers[::-1]):
+        first, balls = np.isfinite(path[..., 0]).argmax(axis=0), np.arange(path.shape[1])
+        places.append((2 * path[first, balls] - path[np.minimum(first + 1, len(path) - 1), balls])[first > 0])
+    return np.concatenate(places)
 
 
 def _lines(background: np.ndarray) -> list[np.ndarray]:

@@ -1,0 +1,84 @@
+"""Which misses of the simulator are beyond what tracking noise and contacts can explain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..sim import Simulation
+from ..sim.gaps import count_within_reach
+from ..sim.repair import HIT_BALL
+from .overlap import nearest_balls, wall_gaps
+
+# A miss is a fault beyond this many times the clip's median miss, within bounds: a clip that is wrong everywhere must
+# not pass for a noisy one. The upper bound allows for balls drawn at whole pixels.
+_NOISE_FACTOR = 6.0
+_LEAST_PIXELS, _LEAST_RADII = 0.5, 0.04
+_MOST_PIXELS, _MOST_RADII = 3.0, 0.25
+_CONTACT_SHARES = 0.15, 0.4  # of a frame's travel: a glancing contact magnifies any noise
+_FITTED_MASS_SHARE = 0.5  # the same, where unequal masses were fitted to a few collisions
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the search for violations reads. Arrays are (T, N), lengths are world units."""
+
+    tolerance: float  # of one frame's miss in free flight
+    gaps: np.ndarray  # to the nearest ball
+    partners: np.ndarray  # that ball
+    wall_gaps: np.ndarray
+    touching: np.ndarray  # a contact may have fallen in this frame or the one before
+    kicked: np.ndarray  # the miss is beyond tolerance
+
+
+def gather_evidence(sim: Simulation) -> Evidence:
+    scene = sim.scene
+    misses = np.hypot(sim.misses[..., 0], sim.misses[..., 1])
+    steps = np.fmax(np.hypot(sim.velocities[..., 0], sim.velocities[..., 1]) / scene.fps, 0)
+    tolerance, (gaps, partners), to_walls = _tolerance(sim, misses, steps), nearest_balls(sim), wall_gaps(sim)
+    # A jump has a long step too, so travel is the shorter of this step and the last.
+    travel, reach = steps.copy(), steps.copy()
+    travel[1:], reach[1:] = np.minimum(steps[1:], steps[:-1]), steps[:-1]
+    shared = travel + np.take_along_axis(travel, partners, axis=1)
+    drawn = np.maximum(scene.look.radii / scene.pixels_per_unit - scene.laws.radii, 0)
+    near_ball = (gaps < 0.25 * shared + tolerance + 2 * drawn) | (sim.hits & HIT_BALL > 0)
+    near_wall = (to_walls < tolerance) | (sim.hits > 0)
+    travel = np.where(near_ball, shared, travel) + tolerance
+    contact = _with_last(np.where(near_ball | near_wall, travel, 0.0))
+    allowed = tolerance * (1 + (contact > 0)) + _contact_share(sim, misses, contact, tolerance) * contact
+    if scene.origin == "fitted" and np.ptp(scene.laws.masses) > 0:
+        allowed = np.maximum(allowed, _FITTED_MASS_SHARE * _with_last(near_ball * travel))
+    # Where one ball may meet several things between two frames, nothing tells their order.
+    neighbours, pace = count_within_reach(sim.measured, scene.laws.radii, reach + tolerance, to_walls)
+    tangled = (neighbours > 1) | ((neighbours > 0) & (np.take_along_axis(neighbours, partners, axis=1) > 1))
+    allowed += _with_last(tangled * pace)
+    # A contact that was not quite explained leaves the velocity in doubt.
+    allowed[1:] += np.where((neighbours > 0) & (misses > tolerance), 1.5 * misses, 0.0)[:-1]
+    if sim.doubts is not None:  # a miss is a second difference of three centres
+        allowed += _with_last(_with_last(sim.doubts)) * (1 + (contact > 0))
+    kicked = misses > allowed
+    # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
+    kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
+    moves = (np.abs(np.diff(sim.measured[: scene.context], axis=0)) * scene.pixels_per_unit > 0.3).any(axis=(1, 2))
+    if moves.any() and not moves[0]:
+        kicked[: moves.argmax() + 3] = False
+    return Evidence(tolerance, gaps, partners, to_walls, contact > 0, kicked)
+
+
+def _with_last(values: np.ndarray) -> np.ndarray:
+    """Each frame's values plus those of the frame before."""
+    return np.vstack([values[:1], values[1:] + values[:-1]])
+
+
+def _tolerance(sim: Simulation, misses: np.ndarray, steps: np.ndarray) -> float:
+    pixel, radius = 1 / sim.scene.pixels_per_unit, float(sim.scene.laws.radii.mean())
+    moving = misses[np.isfinite(misses) & (steps > 0.3 * pixel)]
+    noise = _NOISE_FACTOR * float(np.median(moving)) if moving.size else 0.0
+    least, most = max(_LEAST_PIXELS * pixel, _LEAST_RADII * radius), max(_MOST_PIXELS * pixel, _MOST_RADII * radius)
+    return min(max(noise, least), most)
+
+
+def _contact_share(sim: Simulation, misses: np.ndarray, contact: np.ndarray, tolerance: float) -> float:
+    """Engines with a fixed time step place every contact loosely. The billiards world has no such excuse."""
+    shares = np.sort((misses / np.maximum(contact, 1e-9))[(contact > 2 * tolerance) & np.isfinite(misses)])
+    loose = len(shares) >= 40 and sim.scene.origin != "billiards"
+    return float(np.clip(5 * shares[int(0.8 * len(shares))] if loose else 0.0, *_CONTACT_SHARES))

@@ -1,0 +1,66 @@
+"""Balls that stand still or move so slowly that the median picture holds them."""
+
+import cv2
+import numpy as np
+
+from .background import PLAIN, colors_at, is_flat
+from .discs import CONTRAST, RADIUS
+from .patches import Patches, examine, find_circles
+from .screening import resemblances
+
+_SAME = 24  # levels, in the channel that differs most
+_FRAMES = 4
+# How far a still disc must stand out: a pattern has many faint round spots, and a plain ground has none.
+_PLAIN_CONTRAST, _BUSY_CONTRAST = 35.0, 80.0
+_TURNS = np.arange(24) * 2.4
+_SPREAD = np.sqrt(np.arange(24) / 27)[:, None] * np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1)  # over a disc
+
+
+def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) -> np.ndarray:
+    """(n, 3) circles in which `median` shows all or part of a ball.
+
+    `movers` are the rows of the discs that were seen to move.
+    """
+    if is_flat(median, 0.9995):
+        return np.empty((0, 3))
+    plain = is_flat(median, PLAIN)
+    least = _PLAIN_CONTRAST if plain else _BUSY_CONTRAST
+    pictures = np.stack([*(frames[t] for t in np.unique(np.linspace(0, len(frames) - 1, _FRAMES).astype(int))), median])
+    indices, patches = _patches(pictures, 28 if plain else 40, movers)
+    circles, colors = patches.circles, patches.colors
+    points = circles[:, None, :2] + circles[:, None, 2:] * _SPREAD
+    changes = np.abs(colors_at(pictures, indices, points) - colors_at(median[None], 0 * indices, points))
+    in_median = (changes.max(axis=2) < _SAME).mean(axis=1)
+    # The hole in a letter or a ring has the colour of the ground.
+    hollow = plain & (np.abs(colors - np.median(median[::4, ::4].reshape(-1, 3), axis=0)).max(axis=1) < _SAME)
+    sure = patches.crisp & ~hollow & (patches.contrasts > least)
+    if len(movers):  # what stands still must be about the size of what moves
+        sure &= (circles[:, 2] > max(0.35 * movers[:, RADIUS].min(), 3)) & (
+            circles[:, 2] < 3.5 * movers[:, RADIUS].max()
+        )
+    discs = np.zeros((len(circles), movers.shape[1]))
+    discs[:, :6], discs[:, CONTRAST] = np.column_stack([circles, colors]), patches.contrasts
+    alike = (resemblances(discs, np.vstack([movers, discs[sure]]), 0.15) > 0) & ~hollow
+    alike &= patches.contrasts > 0.75 * least
+    return circles[(sure | alike) & (in_median > 0.05)]
+
+
+def _patches(pictures: np.ndarray, contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:
+    """The roundish patches of all the pictures, and the picture that each is in."""
+    shrink = int(
+        min(movers[:, RADIUS].min(initial=np.inf) / 5, min(pictures.shape[1:3]) / (200 if len(movers) else 400))
+    )
+    if shrink > 1:
+        small = (
+            cv2.resize(picture, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+            for picture in pictures
+        )
+        found = [shrink * find_circles(picture, contrast) for picture in small]
+    else:
+        found = [find_circles(picture, contrast) for picture in pictures]
+    indices, circles = np.repeat(np.arange(len(found)), [len(own) for own in found]), np.concatenate(found)
+    kept = circles[:, 2] > 0.3 * movers[:, RADIUS].min(initial=np.inf if len(movers) else 0)
+    rough = examine(pictures, indices[kept], circles[kept])
+    indices = indices[kept][rough.visible > 0.4]
+    patches = examine(pictures, indices, rough.circles[rough.visible > 0.4])
+    return indices[patches.visible > 0.45], Patches(*(values[patches.visible > 0.45] for values in patches))
