@@ -14,6 +14,7 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
+from tqdm import tqdm
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
@@ -115,6 +116,7 @@ def _ctrl_c_held() -> Iterator[None]:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a stopped worker would leak with a warning
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
 
 

@@ -54,6 +54,14 @@ def test_a_script_needs_no_main_guard_and_its_workers_die_with_it(tmp_path):
     script.communicate(timeout=30)  # the pipe closes only when every worker has gone
 
 
+def test_workers_that_drew_progress_bars_end_in_silence():
+    script = (
+        "from tqdm import tqdm\nfrom physcorr.runs import run_all\n"
+        "list(run_all(lambda _: list(tqdm([], disable=True)), range(2), workers=2, unit=None))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""
+
+
 def test_workers_and_a_scheduler_exclude_each_other():
     with pytest.raises(InputError, match="one of them"):
         list(run_all(abs, [1], workers=2, scheduler="inproc://unused"))
