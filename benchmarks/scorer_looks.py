@@ -104,9 +104,8 @@ def main():
     parser.add_argument("--clips", type=int, default=9)
     parser.add_argument("--seed", type=int, default=10_000)
     args = parser.parse_args()
-    print(
-        f"| look | right count, of {args.clips} | scorable | median centre error, px | clips flagged |\n|---|---|---|---|---|"
-    )
+    print(f"| look | right count, of {args.clips} | scorable | median centre error, px | clips flagged |")
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for look in LOOKS:
             rows = []

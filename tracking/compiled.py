@@ -37,10 +37,10 @@ event.register("numba:compile", _Notice())
 def compiled(function: _Function) -> _Function:
     """Compile on first use, and cache on disk: beside the source, or else in the user's cache folder."""
     try:
-        return cast(_Function, njit(cache=True, **_OPTIONS)(_stamped(function)))
+        return cast(_Function, njit(cache=True, _nrt=True, **_OPTIONS)(_stamped(function)))
     except RuntimeError:  # numba found no folder that it may write
         _Notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to do this only once"
-        return cast(_Function, njit(**_OPTIONS)(function))
+        return cast(_Function, njit(_nrt=True, **_OPTIONS)(function))
 
 
 def inner(function: _Function) -> _Function:
