@@ -24,7 +24,9 @@ from ..guidance import (
 )
 from ..guidance.settings import BestOfSettings
 from ..models import Adapter, Sampling, Step
+from ..video import open_clip
 from .cases import Case, OpenCase
+from .sizing import resized
 
 CONTROL = Method.choose("none")
 _FROM_CONTEXT: dict[str, Callable[..., Guide]] = {
@@ -78,7 +80,7 @@ def generate(
     method.settings.check(sampling.steps)
     started = time.perf_counter()
     contexts, shape = np.stack([case.frames for case in cases]), adapter.noise_shape(sampling)
-    draws, guide = [], _guide(method, cases)
+    draws, guide = [], _guide(method, cases, sampling)
     with attach(adapter, guide, on_step) as trace:
         for draw in range(samples_of(method)):
             given = noise if draw == 0 else None
@@ -96,13 +98,16 @@ def generate(
     return [Generation(frames, trace.of_case(index), seconds, used[index]) for index, frames in enumerate(clips)]
 
 
-def _guide(method: Method, cases: Sequence[Case | OpenCase]) -> Guide:
+def _guide(method: Method, cases: Sequence[Case | OpenCase], sampling: Sampling) -> Guide:
     settings = vars(method.settings)
     if method.name in _FROM_CONTEXT:
         given = [case.context if isinstance(case, Case) else case.frames for case in cases]
         return _FROM_CONTEXT[method.name](given, cases[0].scene, **settings)
     whole = [] if method == CONTROL else _with_clips(method, cases)
-    return OracleGuidance([case.truth for case in whole], **settings) if method.name == "oracle" else Guide()
+    if method.name == "oracle":
+        truths = [resized(open_clip(case.truth, max_frames=sampling.frames), sampling.size) for case in whole]
+        return OracleGuidance(truths, **settings)
+    return Guide()
 
 
 def _with_clips(method: Method, cases: Sequence[Case | OpenCase]) -> list[Case]:

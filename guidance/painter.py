@@ -20,16 +20,18 @@ class Painter:
         return np.stack([self.paint(Discs(each, self.look.radii, self.look.colors, balls)) for each in centers])
 
     def paint(self, discs: Discs) -> np.ndarray:
-        """One frame (H, W, 3) uint8. A disc that is extra, or of the wrong colour, keeps its measured colour."""
+        """One frame (H, W, 3) uint8. An extra or miscoloured disc gets the likest ball's pixels, in its own colour."""
         frame = self.look.background.copy()
         for center, radius, color, ball in zip(*discs, strict=True):
             if np.isfinite(center).all():
-                own = ball >= 0 and (color == self.look.colors[ball]).all()
-                skin = self.skins[ball] if own else np.tile(color.astype(np.float32), (3, 3, 1))
-                self._stamp(frame, *(center * self.scene.pixels_per_unit).tolist(), float(radius), skin)
+                tints = color.astype(np.float32) - self.look.colors
+                like = ball if ball >= 0 else np.abs(tints).sum(axis=1).argmin()
+                skin, zoom = (self.skins[like] + tints[like]).clip(0, 255), radius / self.look.radii[like]
+                x, y = (center * self.scene.pixels_per_unit).tolist()
+                self._stamp(frame, x, y, float(radius), skin, float(zoom))
         return frame
 
-    def _stamp(self, frame: np.ndarray, x: float, y: float, radius: float, skin: np.ndarray) -> None:
+    def _stamp(self, frame: np.ndarray, x: float, y: float, radius: float, skin: np.ndarray, zoom: float) -> None:
         reach = radius + self.look.softness / 2
         left, right = max(int(x - reach), 0), min(int(x + reach) + 1, frame.shape[1])
         top, bottom = max(int(y - reach), 0), min(int(y + reach) + 1, frame.shape[0])
@@ -37,8 +39,8 @@ class Painter:
             return
         distance = np.hypot(np.arange(left, right) + 0.5 - x, np.arange(top, bottom)[:, None] + 0.5 - y)
         cover = ((reach - distance) / self.look.softness).clip(0, 1)[..., None]
-        middle = len(skin) // 2
-        shift = np.array([[1, 0, x - 0.5 - left - middle], [0, 1, y - 0.5 - top - middle]])
+        middle = len(skin) // 2 * zoom
+        shift = np.array([[zoom, 0, x - 0.5 - left - middle], [0, zoom, y - 0.5 - top - middle]])
         colors = cv2.warpAffine(skin, shift, (right - left, bottom - top), borderMode=cv2.BORDER_REPLICATE)
         patch = frame[top:bottom, left:right]
         patch[...] = patch + cover * (colors - patch) + 0.5

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
+from ..errors import InputError
 from .adapter import Adapter
 from .calls import DenoiserCall
 from .replay import with_leading
@@ -32,6 +33,8 @@ def holding(adapter: Adapter, known: Tensor) -> Iterator[None]:
     def hold(*hooked: Any) -> None:
         call = DenoiserCall(*hooked)
         level, output = locate(scheduler, call.timestep.max()).level, adapter.unpack(call.output, call)
+        if output.shape[3:] != known.shape[3:] or output.shape[2] <= known.shape[2]:
+            raise InputError("the pipeline must draw at the context's size, and more frames; check its arguments")
         clean = known.to(output.device).repeat(len(output) // len(known), 1, 1, 1, 1)
         noisy = adapter.unpack(call.input, call)[:, : known.shape[1], : known.shape[2]].detach().float()
         ideal = ideal_output(scheduler, clean, (noisy - level.signal * clean) / level.sigma, level.signal, level.sigma)

@@ -1,7 +1,7 @@
 """A model's name, folder or file to an adapter around its pipeline."""
 
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -64,10 +64,10 @@ def _pipeline(source: Source, index: dict[str, Any], dtype: torch.dtype, **given
     kind, parts = pipeline_class(index["_class_name"]), _parts(index)
     if kind.__module__.startswith("diffusers"):
         require("transformers", "sentencepiece", "ftfy")
-        resolve_name("transformers.utils.logging:disable_progress_bar")()
+        import_module("transformers.utils.logging").disable_progress_bar()
     for name, (library, part_class) in parts.items():
         if name not in given and library.partition(".")[0] in ("diffusers", "transformers", "physcorr"):
-            part = resolve_name(f"{library}:{part_class}")
+            part = getattr(import_module(library), part_class, object)  # diffusers knows tokenizers' old names
             if issubclass(part, torch.nn.Module):
                 precision = torch.float32 if part_class == "AutoencoderKLWan" else dtype  # as its makers advise
                 given[name] = read_network(part, source, name, dtype=precision)

@@ -36,9 +36,8 @@ def lean_gradients(adapter: Adapter, latents: Tensor) -> ExitStack:
     undo, vae = ExitStack(), getattr(adapter.pipe, "vae", None)
     networks: list[Any] = adapter.denoisers() + ([] if vae is None else [vae])
     for network in networks:
-        for weight in network.parameters():
-            if weight.requires_grad:
-                undo.callback(weight.requires_grad_(False).requires_grad_, True)
+        undo.callback(_thaw, network, [name for name, weight in network.named_parameters() if weight.requires_grad])
+        network.requires_grad_(False)
         can = getattr(network, "_supports_gradient_checkpointing", False) and not network.is_gradient_checkpointing
         if can and (network is vae or latents.numel() > _CHECKPOINT_ABOVE):
             network.enable_gradient_checkpointing()
@@ -49,3 +48,8 @@ def lean_gradients(adapter: Adapter, latents: Tensor) -> ExitStack:
         undo.callback(setattr, offload, "prev_module_hook", offload.prev_module_hook)
         offload.prev_module_hook = None
     return undo
+
+
+def _thaw(network: nn.Module, names: list[str]) -> None:
+    for name in names:  # by name, since sequential offload replaces the parameters
+        network.get_parameter(name).requires_grad_(True)

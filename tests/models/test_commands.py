@@ -34,8 +34,11 @@ def guide(files, tmp_path, monkeypatch):
     return lambda line: main(["guide", "--steps", "3", "--frames", "9", "--out", str(tmp_path), *line.split()])
 
 
-def test_a_clip_is_brought_to_the_models_size_and_guided(guide, tmp_path):
-    assert guide("large.mp4 --model wan --prompt balls --resolution 32x32 --scene scene.toml --dtype bfloat16") in (
+@pytest.mark.parametrize("method", ["trajectory", "oracle"])
+def test_a_clip_is_brought_to_the_models_size_and_guided(guide, tmp_path, method):
+    assert guide(
+        f"large.mp4 --method {method} --model wan --prompt balls --resolution 32x32 --scene scene.toml --dtype bfloat16"
+    ) in (
         0,
         1,
     )

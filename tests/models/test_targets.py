@@ -1,0 +1,60 @@
+"""Targets in the clip's own look, and the region that they are confined to."""
+
+import numpy as np
+import pytest
+import torch
+from textured_world import PIXELS, RADIUS, SIDE, textured_clip
+from torch.nn import functional
+
+from physcorr import Simulation
+from physcorr.guidance.painter import Painter
+from physcorr.guidance.region import BallRegion
+from physcorr.models import Adapter, to_video
+from physcorr.sim import Discs, draw
+
+
+@pytest.fixture(scope="module")
+def clip():
+    return textured_clip(np.random.default_rng(1))
+
+
+@pytest.fixture(scope="module")
+def painter(clip):
+    return Painter(clip.frames[:5], Simulation.from_centers(clip.centers[:5], clip.scene))
+
+
+def rms(frames, others):
+    return np.sqrt(np.square(frames - others.astype(float)).mean())
+
+
+def test_the_future_is_painted_far_closer_to_the_truth_than_flat_discs_are(clip, painter):
+    flat = rms(draw(clip.scene, clip.centers), clip.frames)
+    assert rms(painter.paint_path(clip.centers), clip.frames) < 0.35 * flat
+
+
+def test_an_extra_disc_is_shaded_and_keeps_its_colour_and_size(clip, painter):
+    color = np.array([(180, 60, 120)], np.uint8)
+    frame = painter.paint(Discs(np.array([(5.0, 5.0)]), np.array([9.0]), color, np.array([-1])))
+    assert (frame != clip.background).any(axis=-1).sum() == pytest.approx(np.pi * 9.3**2, rel=0.08)
+    inside = frame[26:38, 26:38].reshape(-1, 3)
+    assert np.abs(inside.mean(axis=0) - color).max() < 20 < np.ptp(inside[:, 0])
+
+
+class Pooled(Adapter):
+    def encode(self, video):
+        return functional.avg_pool3d(video, (1, 4, 4))
+
+    def decode(self, latents):
+        raise NotImplementedError
+
+
+def test_the_region_covers_planned_and_stray_balls_but_not_other_changes(clip, painter):
+    adapter, planned = Pooled(None), np.array([[(1.5 + 0.7 * t, 1.5)] + [(np.nan, np.nan)] * 2 for t in range(9)])
+    region = BallRegion(adapter, adapter.encode(to_video(painter.paint_path(planned)))[0], planned, clip.scene)
+    drawn = painter.paint_path(planned + np.array([0, 7]))
+    drawn[:, 28:36, 40:56] = (20, 200, 200)
+    mask = region.mask(adapter.encode(to_video(drawn))[0]).repeat_interleave(4, 1).repeat_interleave(4, 2)
+    pixels = np.stack(np.meshgrid(*[np.arange(PIXELS) + 0.5] * 2), axis=-1) * SIDE / PIXELS
+    for centers in (planned[:, 0], planned[:, 0] + (0, 7)):
+        assert mask[torch.from_numpy(np.linalg.norm(pixels - centers[:, None, None], axis=-1) < RADIUS)].all()
+    assert not mask[:, 28:36].any()
