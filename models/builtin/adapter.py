@@ -27,7 +27,8 @@ class BilliardsAdapter(Adapter):
         return self.pipe.vae.config["balls"], sampling.frames, GRID, GRID
 
     def sample(self, contexts: np.ndarray, noise: Tensor, sampling: Sampling) -> np.ndarray:
-        latents = self.pipe(contexts, num_inference_steps=sampling.steps, latents=noise, output_type="latent").frames
+        known = contexts if contexts.shape[1] else None
+        latents = self.pipe(known, num_inference_steps=sampling.steps, latents=noise, output_type="latent").frames
         return to_frames(self.decode(latents))
 
     def to_grid(self, fractions: Tensor, latents: Tensor) -> Tensor:

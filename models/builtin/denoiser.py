@@ -29,7 +29,7 @@ class Estimate:
 
 
 class _Stage(nn.Module):
-    """Reads the current belief, mixes over balls and time, and proposes a new prior over cells."""
+    """Reads the current belief, mixes over balls and time, and proposes a new log prior over cells."""
 
     def __init__(self, width: int, hidden: int, pair_hidden: int, dilations: Sequence[int]) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class _Stage(nn.Module):
         self.cell_head = nn.Linear(width, GRID**2)
         self.peak_head = nn.Linear(width, 3)
 
-    def forward(self, tokens: Tensor, belief: Belief, evidence: Evidence, noise: Tensor) -> tuple[Tensor, Belief]:
+    def forward(self, tokens: Tensor, belief: Belief, evidence: Evidence, noise: Tensor) -> tuple[Tensor, Tensor]:
         motion = torch.cat([motion_features(belief, evidence.error), noise], dim=-1)
         tokens = tokens + self.read_cells(8 * belief.weights.sqrt()) + self.read_motion(motion)
         tokens = self.time(self.balls(tokens, belief.mean))
@@ -50,7 +50,7 @@ class _Stage(nn.Module):
             cell_centers(noise) - (belief.mean + offset)[..., None]
         ).square().flatten(-2)
         across, down = peak.chunk(2, dim=-1)
-        return tokens, evidence.weigh(self.cell_head(normed) + (down[..., None] + across[..., None, :]).flatten(-2))
+        return tokens, self.cell_head(normed) + (down[..., None] + across[..., None, :]).flatten(-2)
 
 
 class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):
@@ -63,6 +63,7 @@ class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):
         hidden: int = 160,
         pair_hidden: int = 32,
         dilations: Sequence[Sequence[int]] = ((1, 3), (2, 6), (1, 3), (1, 2)),
+        prior_power: float = 1.5,
     ) -> None:
         super().__init__()
         self.read_match = nn.Linear(GRID**2, width)
@@ -76,10 +77,14 @@ class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):
         """
         sigma = timestep.to(hidden_states.dtype) / TRAIN_TIMESTEPS
         rate = torch.where(sigma > 0, 1 / sigma, 0)[:, None, :, None, None]
-        return (hidden_states - self.estimate(hidden_states, sigma).clean) * rate
+        return (hidden_states - self.estimate(hidden_states, sigma, self.config["prior_power"]).clean) * rate
 
-    def estimate(self, noisy: Tensor, sigma: Tensor) -> Estimate:
-        """Denoise latents (B, N, T, GRID, GRID) whose frames have noise levels `sigma` (B, T)."""
+    def estimate(self, noisy: Tensor, sigma: Tensor, prior_power: float = 1.0) -> Estimate:
+        """Denoise latents (B, N, T, GRID, GRID) whose frames have noise levels `sigma` (B, T).
+
+        Training takes the learned priors as they are. Sampling raises them to a power, a lower temperature: else
+        neighbouring frames can settle on different paths, and a ball jumps from one to the other.
+        """
         with torch.autocast(noisy.device.type, enabled=False):
             evidence = Evidence(noisy, sigma)
         frequencies = math.pi * 2.0 ** torch.arange(-1, _NOISE_FEATURES // 2 - 1, device=sigma.device)
@@ -89,7 +94,8 @@ class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):
         tokens = self.read_match(evidence.match).to(noisy.dtype)
         beliefs = [evidence.weigh(0.0)]
         for stage in self.stages:
-            tokens, belief = stage(tokens, beliefs[-1], evidence, noise)
+            tokens, log_prior = stage(tokens, beliefs[-1], evidence, noise)
+            belief = evidence.weigh(prior_power * log_prior)
             beliefs.append(belief)
 
         with torch.autocast(noisy.device.type, enabled=False):
