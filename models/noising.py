@@ -13,7 +13,14 @@ from .schedule import ideal_output, is_flow
 def prediction_errors(
     adapter: Adapter, clean: Tensor, noise: Tensor, levels: Tensor, condition: Mapping[str, Tensor]
 ) -> Tensor:
-    """Each clip's mean squared prediction error (B,), in float32, over the slices that the model generates.
+    """Each clip's mean (B,) of `squared_misses`."""
+    return squared_misses(adapter, clean, noise, levels, condition).flatten(1).mean(1)
+
+
+def squared_misses(
+    adapter: Adapter, clean: Tensor, noise: Tensor, levels: Tensor, condition: Mapping[str, Tensor]
+) -> Tensor:
+    """The squared prediction error of each entry of the slices that the model generates, in float32.
 
     `clean` and `noise` are (B, C, F, H, W), on the denoiser's device. `levels` (B,) are
     sigma / (signal + sigma), from 0, clean, to 1, noise. `condition` is from `adapter.condition`.
@@ -25,7 +32,7 @@ def prediction_errors(
     noisy = torch.cat([clean[:, :, :given], (signal * clean + sigma * noise)[:, :, given:]], dim=2)
     output = adapter.predict(noisy, timesteps, {name: value.to(clean.device) for name, value in condition.items()})
     misses = output.float() - ideal_output(scheduler, clean, noise, signal, sigma)
-    return misses[:, :, given:].square().flatten(1).mean(1)
+    return misses[:, :, given:].square()
 
 
 def _nearest_timesteps(scheduler: Any, levels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
