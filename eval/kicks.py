@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..sim import Simulation, rollout, simulate
+from ..sim.exact import HOP
+from ..tracking.background import PLAIN, is_flat
 from .evidence import Evidence
 from .speed import energies
 
@@ -18,10 +20,17 @@ def kicks(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
     """Name each sudden change. Its miss spills into the next two frames, which are not named again."""
     named = np.full(sim.scene.balls, -3)
     for frame, ball in np.argwhere(evidence.kicked).tolist():
-        if frame > named[ball] + 2:
+        if frame > named[ball] + 2 and not _is_jitter(sim, evidence, frame, ball):
             named[ball] = frame
             kind, detail = _name_kick(sim, evidence, frame, ball)
             yield kind, frame, ball, detail
+
+
+def _is_jitter(sim: Simulation, evidence: Evidence, frame: int, ball: int) -> bool:
+    """Whether a miss is small, and undoes the one before or is undone by the next: the ball's path does not change."""
+    miss, beside = sim.misses[frame, ball], sim.misses[frame - 1 : frame + 2 : 2, ball]
+    small = np.hypot(*miss) < max(0.35 * sim.scene.laws.radii[ball], 3 * evidence.tolerance)
+    return bool(small and (np.nansum(beside, axis=0) @ miss < -0.7 * (miss @ miss)))
 
 
 def _name_kick(sim: Simulation, evidence: Evidence, frame: int, ball: int) -> tuple[str, str]:
@@ -53,7 +62,26 @@ def _name_kick(sim: Simulation, evidence: Evidence, frame: int, ball: int) -> tu
         return "gained energy" if ratio > 1 else "lost energy", f"speed x{ratio:.2f}" if ratio < 20 else "from rest"
     if free and not steered:
         return "gained energy" if ratio > 1 else "lost energy", f"speed x{ratio:.2f}"
-    return "turned with no contact" if free else "bounced wrongly", f"by {angle:.0f} degrees"
+    detail = f"by {angle:.0f} degrees"
+    if free and _beside_a_mark(sim, frame, ball, earlier):
+        detail += ", beside a shape in the background: the laws have no obstacles or curved walls"
+    return "turned with no contact" if free else "bounced wrongly", detail
+
+
+def _beside_a_mark(sim: Simulation, frame: int, ball: int, step: float) -> bool:
+    look, scale = sim.scene.look, sim.scene.pixels_per_unit
+    reach = look.radii[ball] + step * scale + 2
+    x, y = sim.centers[frame, ball] * scale
+    patch = look.background[
+        max(int(y - reach), 0) : max(int(y + reach), 1), max(int(x - reach), 0) : max(int(x + reach), 1)
+    ]
+    return patch.size > 0 and not is_flat(patch, 0.97) and is_flat(look.background, PLAIN)
+
+
+def _hop_energy(sim: Simulation) -> float:
+    """What the simulator's resting balls gain by hopping, over the whole clip."""
+    scene = sim.scene
+    return len(sim) * scene.laws.masses.max() * (2 * HOP * np.hypot(*scene.laws.gravity) / scene.fps) ** 2
 
 
 def energy_drift(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
@@ -67,11 +95,12 @@ def energy_drift(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
         return
     changes = np.where(np.isfinite(changes) & ~upset[:, None], changes, 0.0)
     kinetic = np.nansum(scene.laws.masses[:, None] * sim.velocities[~upset] ** 2, axis=(1, 2)) / 2
-    scale = kinetic.max() if scene.laws.lossy or any(scene.laws.gravity) else kinetic[0]
+    closed = np.isfinite(scene.laws.walls).all() and not scene.laws.lossy and not any(scene.laws.gravity)
+    scale = kinetic[0] if closed else kinetic.max()
     # Noise cancels from one frame to the next, but for each stretch's ends.
     jitter = scene.laws.masses.mean() * (evidence.tolerance * scene.fps) ** 2
     stretches = np.count_nonzero(upset[:-1] & ~upset[1:])
-    allowed = _DRIFT_SHARE * scale + np.sqrt(stretches * scale * jitter) + scene.balls * jitter / 4
+    allowed = _DRIFT_SHARE * scale + np.sqrt(stretches * scale * jitter) + scene.balls * (jitter / 4 + _hop_energy(sim))
     drift = np.cumsum(changes.sum(axis=1))
     beyond = np.abs(drift) > allowed
     lasting = beyond[:-2] & beyond[1:-1] & beyond[2:]

@@ -53,7 +53,7 @@ class Score:
     laws_energy_loss: float | None  # the share of the context's energy that the scene's own laws lose by the end
     reference_distance: float | None
     scene_origin: str
-    uneven_frames: int  # repeated or skipped by a change of frame rate; they raise the rollout errors
+    uneven_frames: int  # repeated or skipped by a change of frame rate
     violations: tuple[Violation, ...]
     scorer_version: str = SCORER_VERSION
 
@@ -86,9 +86,11 @@ def score(
         raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
     if not (sim.seen.any() and (sim.tracks is None or sim.tracks.shows_a_ball)):
         raise InputError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
-    next_frame, five_on = _rollout_errors(sim, 1), _rollout_errors(sim, 5)
     ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
     even = retimed(sim, ticks)
+    # Given laws fix what a frame lasts, so under them a stutter counts as error.
+    timed = even if sim.scene.origin == "fitted" and len(even) > first + 6 else sim
+    next_frame, five_on = _rollout_errors(timed, 1), _rollout_errors(timed, 5)
     speed, evidence = measure_speed(even), gather_evidence(even)
     return Score(
         video=sim.name,

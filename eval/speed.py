@@ -70,7 +70,9 @@ def _steadying(sim: Simulation, moving: np.ndarray, start: int) -> float:
         return 1.0
     totals = np.where(balls, energies(sim, sim.centers[recent], sim.velocities[recent]), 0).sum(axis=1)
     kinetic = (sim.scene.laws.masses * _squares(sim.velocities[start]))[balls].sum() / 2
-    return float(np.sqrt(max(1 + (np.sort(totals)[1] - totals[-1]) / kinetic, 0))) if kinetic > 0 else 1.0
+    steady = kinetic + np.sort(totals)[1] - totals[-1]
+    paused = steady < (_STILL_PIXELS * sim.scene.fps / sim.scene.pixels_per_unit) ** 2
+    return 1.0 if paused or kinetic == 0 else float(np.sqrt(steady / kinetic))
 
 
 def _start_frame(moving: np.ndarray, context: int) -> int:

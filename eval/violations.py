@@ -84,13 +84,15 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
 def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
     context, radii = sim.scene.context, sim.scene.laws.radii
     allowed = _PASSING_DEPTH * np.minimum(radii, radii[evidence.partners]) + 0.5 * evidence.tolerance
-    named = set()
-    for start, _, ball in _runs(evidence.gaps < -allowed, context):
+    ends: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
+    for start, stop, ball in sorted(_runs(evidence.gaps < -allowed, context)):
         other, frame = int(evidence.partners[start, ball]), start
         while frame > context and evidence.gaps[frame - 1, ball] < -0.5 * evidence.tolerance and start - frame < 30:
             frame -= 1
-        if (start, other, ball) not in named:
-            named.add((start, ball, other))
+        last = ends.get(pair := frozenset((ball, other)))
+        # One pass may hide a ball for a while.
+        if last is None or sim.seen[last:frame][:, [ball, other]].all(axis=1).any():
             yield Violation("passed through", frame, ball, f"ball {other}")
+        ends[pair] = stop
     for start, _, ball in _runs(evidence.wall_gaps < -_PASSING_DEPTH * radii - evidence.tolerance, context):
         yield Violation("passed through", start, ball, "a wall")

@@ -5,8 +5,11 @@ import numpy as np
 from ..tracking import EXTRA, MISSING, OUTSIDE, PART, SEEN, Detections, Tracks, link_frame
 from ..tracking.compiled import compiled, inner, read_only
 from ..tracking.discs import RADIUS
+from ..tracking.look import HIDDEN
 from .repair import ALL, Belief, blank_belief, correct, predict
 from .scene import Physics, Scene
+
+_LONGEST_COVER = 10  # frames for which a caption excuses a ball's absence
 
 
 def follow(detections: Detections, scene: Scene, unobserved: np.ndarray | None = None) -> Tracks:
@@ -91,10 +94,22 @@ def _follow(
         for n in range(count):
             if status[t, n] == MISSING and not unobserved[t]:
                 gone[n] |= _is_out(predictions[ALL, n], 0.4 * balls[n, 0], size, physics, scale)
-            if gone[n] or unobserved[t]:
+            covered = status[t, n] == MISSING and belief.age[n] < _LONGEST_COVER
+            if gone[n] or unobserved[t] or (covered and _is_covered(predictions[ALL, n], balls[n, 0], backdrop)):
                 status[t, n], centers[t, n, 0], centers[t, n, 1] = OUTSIDE, np.nan, np.nan
             measured[n, 0], measured[n, 1] = centers[t, n, 0] / scale, centers[t, n, 1] / scale
         correct(belief, measured, dt, physics)
+
+
+@inner
+def _is_covered(center: np.ndarray, radius: float, backdrop: np.ndarray) -> bool:
+    """Whether a caption hides most of a ball's middle."""
+    hidden = 0
+    for n in range(9):
+        x, y = center[0] + 0.5 * radius * (n % 3 - 1), center[1] + 0.5 * radius * (n // 3 - 1)
+        if 0 <= x < backdrop.shape[1] and 0 <= y < backdrop.shape[0]:
+            hidden += backdrop[int(y), int(x), 3] == HIDDEN
+    return hidden > 5
 
 
 @inner

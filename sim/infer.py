@@ -7,13 +7,14 @@ import numpy as np
 from ..errors import InputError
 from ..tracking import SEEN, Look, Tracks, detect
 from ..tracking.assignment import assign
-from ..tracking.census import latecomers, never_moving, painted_in, remeasured, with_balls
+from ..tracking.census import latecomers, painted_in, remeasured, with_balls
 from ..tracking.survey import survey
 from ..video import Clip
 from .billiards import as_billiards
 from .fit import fit_scene
 from .follow import follow
 from .scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene
+from .scenery import find_scenery
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 9, 25
 _SAMPLE_BYTES = 48 << 20
@@ -42,7 +43,7 @@ def infer_tracks(clip: Clip, world_size: tuple[float, float] | None, context: in
         if not (tracks.status == SEEN).any():
             raise InputError(f"{clip.name}: no ball in sight; check the clip and its crop")
         scene = blank_scene(remeasured(look, tracks), world_size, clip.fps, context)
-        if (scenery := _scenery(scene, tracks)).any():
+        if (scenery := find_scenery(scene, tracks)).any():
             look = painted_in(scene.look, tracks, scenery, next(clip.chunks())[0])
             found = detect(clip.chunks(), look, sizes)
             continue
@@ -62,17 +63,6 @@ def infer_tracks(clip: Clip, world_size: tuple[float, float] | None, context: in
 def _check_count(clip: Clip, look: Look) -> None:
     if len(look.radii) > MAX_BALLS:
         raise InputError(f"{clip.name}: shows {len(look.radii)} balls or round marks; the limit is {MAX_BALLS}")
-
-
-def _scenery(scene: Scene, tracks: Tracks) -> np.ndarray:
-    """(N,) discs that never move and lie in or beyond a wall that the others bounce off: pockets, buttons, legends."""
-    still = never_moving(scene.look, tracks)
-    if still.all() or not still.any():
-        return np.zeros_like(still)
-    fitted, touched = fit_scene(scene, np.where(still[:, None], np.nan, tracks.centers))
-    walls = np.where(touched, fitted.laws.walls, OPEN_WALLS) * scene.pixels_per_unit
-    places = np.fmax.reduce(tracks.centers)
-    return still & (np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0.5 * scene.look.radii)
 
 
 def survey_clip(clip: Clip, context: int) -> tuple[Look, tuple[float, float]]:

@@ -126,6 +126,7 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
     centers, status = on_source_clock(sim.measured, ticks, np.nan), on_source_clock(sim.status, ticks, OUTSIDE)
     return replace(
         Simulation.from_centers(centers, sim.scene, status=status),
+        name=sim.name,
         extras=on_source_clock(sim.extras, ticks, 0),
         doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
     )

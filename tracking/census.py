@@ -76,7 +76,7 @@ def latecomers(look: Look, tracks: Tracks, walled: np.ndarray, context: int) -> 
 def never_moving(look: Look, tracks: Tracks) -> np.ndarray:
     """(N,) the balls that stay where they are for the whole clip."""
     spans = np.fmax.reduce(tracks.centers) - np.fmin.reduce(tracks.centers)
-    return spans.max(axis=1) < 0.5 * look.radii + 1
+    return ~(spans.max(axis=1) > 0.5 * look.radii + 1)
 
 
 def painted_in(look: Look, tracks: Tracks, scenery: np.ndarray, frame: np.ndarray) -> Look:

@@ -28,6 +28,7 @@ def is_part(discs: np.ndarray, index: int, owners: np.ndarray, ground: Color) ->
             apart = np.sqrt((disc[X] - ball[X]) ** 2 + (disc[Y] - ball[Y]) ** 2) / ball[RADIUS]
             size = disc[RADIUS] / ball[RADIUS]
             minor = size < 0.7 or disc[CONTRAST] < 0.5 * ball[CONTRAST] or disc[SUPPORT] < 0.55
+            minor |= apart < 0.5 and disc[ARC] < 0.35
             if same_paint(color, disc_color(ball)):
                 if apart < 1 + 0.8 * size * minor:
                     return True

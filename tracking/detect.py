@@ -56,8 +56,8 @@ def _detect_frames(
     found: np.ndarray,
 ) -> None:
     threshold, softness = edge
-    stride = max(int(0.9 * sizes[0]), 1)
-    step = max(stride / 3, 1.0)
+    stride = max(int(1.35 * sizes[0]), 1)  # the smallest disc still holds a point of the grid
+    step = max(0.3 * sizes[0], 1.0)
     rows, columns = (frames.shape[1] - 1 - stride // 2) // stride + 1, (frames.shape[2] - 1 - stride // 2) // stride + 1
     depth, cells = np.zeros((rows + 2, columns + 2), np.int64), np.empty((rows * columns, 2), np.int64)
     contrast, ends = np.empty(int((2 * sizes[1] + softness) / step) + 3), np.empty((RAYS, 4))

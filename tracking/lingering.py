@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, colors_at, is_flat
-from .discs import CONTRAST, RADIUS
+from .background import PLAIN, colors_at, is_flat, noise_threshold
+from .detect import detect
+from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
+from .look import Look
 from .patches import Patches, examine, find_circles
 from .screening import resemblances
 
@@ -42,7 +44,21 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     discs[:, :6], discs[:, CONTRAST] = np.column_stack([circles, colors]), patches.contrasts
     alike = (resemblances(discs, np.vstack([movers, discs[sure]]), 0.15) > 0) & ~hollow
     alike &= patches.contrasts > 0.75 * least
-    return circles[(sure | alike) & (in_median > 0.05)]
+    return np.vstack([circles[(sure | alike) & (in_median > 0.05)], _against_surroundings(median, movers)])
+
+
+def _against_surroundings(median: np.ndarray, movers: np.ndarray) -> np.ndarray:
+    """(n, 3) clean discs of the movers' size, found against a blur of the picture. Shading hides them from edges."""
+    if not len(movers):
+        return np.empty((0, 3))
+    radii, height, width = movers[:, RADIUS], *median.shape[:2]
+    cells = max(round(width / radii.max()), 1), max(round(height / radii.max()), 1)
+    ground = cv2.resize(cv2.medianBlur(cv2.resize(median, cells, interpolation=cv2.INTER_AREA), 5), (width, height))
+    threshold = max(noise_threshold(median[None], ground) / 2, 25)
+    look = Look(ground, np.empty((0, 3), np.uint8), np.empty(0), max(np.median(movers[:, SOFTNESS]), 1), threshold)
+    discs = detect([median[None]], look, (0.7 * radii.min(), 1.4 * radii.max())).discs
+    clean = (discs[:, SUPPORT] > 0.75) & (discs[:, MISFIT] < 0.12 + np.median(movers[:, MISFIT]))
+    return discs[clean & (discs[:, STEP] > 0.75 * _BUSY_CONTRAST), :3]
 
 
 def _patches(pictures: np.ndarray, contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:

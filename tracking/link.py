@@ -99,7 +99,8 @@ def link_frame(
         if n < 0 or costs[n, d] > _FAR:
             doubtful = n < 0 or discs[d, ARC] < 0.4 or discs[d, SUPPORT] < 0.55
             part = doubtful and is_part(discs, d, owners, pixel_near(backdrop, discs[d, X], discs[d, Y]))
-            if part or (n < 0 and is_clutter(discs, d, owners)):
+            speck = n >= 0 and discs[d, RADIUS] < 0.6 * balls[n, 0] and discs[d, ARC] < 0.3
+            if part or speck or (n < 0 and is_clutter(discs, d, owners)):
                 owners[d] = PART
         if owners[d] >= 0:
             status[n] = SEEN if unlike[n, d] < np.inf else WRONG_COLOR
@@ -108,12 +109,17 @@ def link_frame(
 
 @inner
 def _color_error(disc: np.ndarray, expected: Color, ground: Color) -> float:
-    """RGB distance from the expected colour, with some fading toward the ground mostly forgiven."""
+    """RGB distance from the expected colour, with some fading toward the ground, or dimming, mostly forgiven."""
     color, full = disc_color(disc), minus(expected, ground)
     blurred = disc[SOFTNESS] > 0.35 * disc[RADIUS] + 1 or disc[ARC] < 0.3
     faintest = _FAINTEST_BLURRED if blurred else _FAINTEST
     strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), faintest), 1.15)
     faded = np.sqrt(squared_distance(color, plus(ground, full, strength)))
-    error = 0.8 * faded + 0.2 * np.sqrt(squared_distance(color, expected))
+    light = min(max(dot(color, expected) / (dot(expected, expected) + 1), 0.7), 1.2)
+    dimmed, apart = (
+        np.sqrt(squared_distance(color, plus(expected, expected, light - 1))),
+        np.sqrt(squared_distance(color, expected)),
+    )
+    error = min(0.8 * faded + 0.2 * apart, 0.6 * dimmed + 0.5 * apart)
     # A glimpse of a shaded or outlined ball shows its hue, but not its brightness.
     return min(error, 20.0) if disc[ARC] < 0.5 and same_paint(color, expected) else error

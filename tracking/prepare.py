@@ -53,7 +53,7 @@ def filled_rings(frames: np.ndarray, look: Look) -> np.ndarray:
 
 def _round_holes(contrast: np.ndarray, look: Look) -> list[np.ndarray]:
     """The outlines (k, 1, 2) of the foreground's round holes, which run along the ink's inner side."""
-    ink = cv2.copyMakeBorder((contrast > max(look.threshold, 30)).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    ink = cv2.copyMakeBorder((contrast > look.threshold).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     outlines, tree = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
     holes = [outline for n, outline in enumerate(outlines) if tree[0, n, 3] >= 0 and len(outline) > 2 * _LEAST_HOLE]
     return [hole for hole in holes if cv2.contourArea(hole) > 0.7 * np.pi * cv2.minEnclosingCircle(hole)[1] ** 2]

@@ -52,12 +52,21 @@ def screen(found: Detections, frames: np.ndarray, look: Look, known: np.ndarray 
     return Screened(found, balls, real)
 
 
+def usual_balls(screened: Screened) -> np.ndarray:
+    """The rows of the balls that are cleanly seen, and more than once."""
+    discs = screened.found.discs[screened.balls]
+    if len(discs):
+        discs = discs[(discs[:, SUPPORT] > 0.6) & (discs[:, MISFIT] < 0.1 + 1.5 * np.median(discs[:, MISFIT]))]
+    return discs[resemblances(discs, discs, 0.15) > 1]
+
+
 def without_scenery(screened: Screened, movers: np.ndarray) -> Screened:
     """A picture has round things of its own. A disc unlike all `movers` must be as clean as they are, and as large."""
-    discs = screened.found.discs
-    clean = (discs[:, SUPPORT] > 0.75) & (discs[:, MISFIT] < 0.1 + np.median(movers[:, MISFIT]))
-    clean &= (discs[:, SOFTNESS] < 1.2 + np.median(movers[:, SOFTNESS])) & (discs[:, STEP] > 65)
-    clean &= discs[:, RADIUS] > 0.5 * np.median(movers[:, RADIUS])
+    discs, (misfit, softness, radius) = screened.found.discs, (0.05, 1.5, 6.0)
+    if len(movers):
+        misfit, softness, radius = np.median(movers[:, [MISFIT, SOFTNESS, RADIUS]], axis=0)
+    clean = (discs[:, SUPPORT] > 0.75) & (discs[:, MISFIT] < 0.07 + misfit) & (discs[:, STEP] > 65)
+    clean &= (discs[:, SOFTNESS] < min(1.2 + softness, 2 + 0.3 * radius)) & (discs[:, RADIUS] > 0.5 * radius)
     models = discs[screened.balls & clean]
     models = np.vstack([movers, models[resemblances(models, models, 0.1) > 0.4 * len(screened.found)]])
     return screened._replace(balls=screened.balls & (resemblances(discs, models, 0.2) > 0))

@@ -8,13 +8,15 @@ from ..errors import InputError
 from .background import PLAIN, cleared, disc_mask, fill, is_flat, median_frame, noise_threshold, uncovered_median
 from .captions import find_overlay
 from .detect import LARGEST, SMALLEST, detect
-from .discs import CONTRAST, SOFTNESS, Detections
+from .discs import CONTRAST, RADIUS, SOFTNESS, Detections
 from .lingering import lingering_balls
 from .look import Look
 from .prepare import filled_rings, shows_rings
-from .screening import Screened, resemblances, screen, without_scenery
+from .screening import Screened, resemblances, screen, usual_balls, without_scenery
+from .steadiness import background_moves
 
 _CONTRAST_SHARE = 0.25  # of the faintest ball's contrast: the threshold, if the noise allows
+_LEAST_RADIUS = 1.8
 _NO_BALL = "no ball in sight: found no disc on a still background; check the clip and its crop"
 
 
@@ -26,8 +28,9 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     samples = samples[: len(samples) - 1 + len(samples) % 2] if len(samples) != 2 else samples[[0, 1, 1]]
     look, sizes, screened, crowded = _rough_survey(samples)
     plain = screened.found.discs[screened.balls]
-    radii, contrasts = plain[:, 2], plain[:, CONTRAST]
-    sizes = max(SMALLEST * radii.min(), 0.7 * sizes[0]), LARGEST * radii.max()
+    radii, contrasts = plain[:, RADIUS], plain[:, CONTRAST]
+    largest = max(usual_balls(screened)[:, RADIUS].max(initial=0), np.quantile(radii, 0.9))  # never that of a heap
+    sizes = max(SMALLEST * radii.min(), 0.7 * sizes[0]), LARGEST * largest
     softness = max(min(float(np.median(plain[:, SOFTNESS])), 0.5 * float(np.median(radii))), 1.0)
     threshold = max(look.threshold, min(_CONTRAST_SHARE * float(np.quantile(contrasts, 0.1)), Look.threshold))
     look = replace(look, softness=softness, threshold=threshold)
@@ -37,6 +40,12 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
         circles = _covering(_screened(samples, look, sizes, plain), plain)
         look = replace(look, background=uncovered_median(samples, circles, softness))
     look = replace(look, overlay=find_overlay(samples, circles, look.background))
+    if not is_flat(look.background, PLAIN) and background_moves(samples, circles, look):
+        raise InputError("the background moves; balls can be tracked only on a still one, from a fixed camera")
+    if np.median(radii) < _LEAST_RADIUS:
+        raise InputError(
+            f"the balls are too small to track: under {_LEAST_RADIUS:g} pixels in radius; render the clip larger"
+        )
     for frames in (context, samples):
         found, balls, _ = _screened(frames, look, sizes, plain)
         if balls.any():
@@ -54,15 +63,15 @@ def _rough_survey(samples: np.ndarray) -> tuple[Look, tuple[float, float], Scree
     side, median = min(samples.shape[1:3]), cleared(median_frame(samples), samples)
     look = Look(median, np.empty((0, 3), np.uint8), np.empty(0), 1.5, noise_threshold(samples, median))
     look = replace(look, hollow=shows_rings(samples[:: max(len(samples) // 3, 1)], look))
-    sizes = max(min(side / 50, 2.3), side / 200), 0.45 * side
+    sizes = max(min(side / 75, 1.55), side / 300), 0.45 * side
     screened = _screened(samples, look, sizes)
-    movers = screened.found.discs[screened.balls]
+    movers = usual_balls(screened)
     lingering = lingering_balls(samples, median, movers)
     if len(lingering):
         holes = disc_mask(median.shape, lingering, 1.5, 1.05)
         look = replace(look, background=fill(median, holes, disc_mask(median.shape, lingering, 2.5, 1.1)))
         screened = _screened(samples, look, sizes)
-        if len(movers) > len(samples) / 2 and not is_flat(median, PLAIN):
+        if not is_flat(median, PLAIN):
             screened = without_scenery(screened, movers)
     if not screened.balls.any():
         raise InputError(_NO_BALL)

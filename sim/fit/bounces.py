@@ -51,5 +51,5 @@ def fit_restitution(arrivals: np.ndarray, departures: np.ndarray, alone: np.ndar
     if not len(arrivals):
         return None
     ratio = weighted_median(departures / arrivals, arrivals**2)
-    doubt = 0.01 + tolerance / np.sqrt((arrivals**2).sum())
+    doubt = 0.01 + 0.4 * tolerance / np.sqrt((arrivals**2).sum())
     return 1.0 if ratio > 1 - doubt else max(ratio, 0.0)

@@ -103,7 +103,7 @@ def _regress(
         merit = np.abs(values[kept]) / np.maximum(_SIGNIFICANCE * errors, negligible[kept])
         tilted = 0.02 * abs(values[1]) < abs(values[0]) < 0.2 * abs(values[1])  # a camera that is not quite level
         sideways = directions[0] and abs(values[0]) > 0.02 * abs(values[1])
-        merit *= np.array([sideways or tilted, directions[1] or values[1] > 0, values[2] > 0])[kept]
+        merit *= np.array([sideways or 0.4 * tilted, directions[1] or values[1] > 0, values[2] > 0])[kept]
         if merit.min() >= 1:
             return values[:2], float(values[2])
         kept.pop(int(merit.argmin()))

@@ -20,7 +20,7 @@ _ENOUGH_BOUNCES = 3
 
 def fit_scene(scene: Scene, centers: np.ndarray) -> tuple[Scene, np.ndarray]:
     """The scene with laws fitted to centres (T, N, 2) in pixels, and which of its four walls a ball really touched."""
-    centers = centers[int(np.isfinite(centers).any(axis=(1, 2)).argmax()) :][:_MOST_FRAMES]
+    centers = centers[max(int(np.isfinite(centers).any(axis=(1, 2)).argmax()) - 1, 0) :][:_MOST_FRAMES]
     centers = on_source_clock(centers, frame_ticks(centers), np.nan)
     stride = _stride(centers, scene.look)
     centers = centers[::stride]
@@ -50,11 +50,15 @@ def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
         collisions = fit_collisions(bounces, look.radii, forces.tolerance)
         radii = look.radii + (collisions.radii_delta or 0.0)
         walls = fit_walls(centers, radii, bounces, ~collisions.paired, forces, look.background)
-        # Gravity that points anywhere but down must hold several balls, or bring one to a wall and back.
+        # Gravity that points anywhere but down must be strong, and hold several balls, or bring one to a wall and back.
         axis = int(np.abs(forces.gravity).argmax())
         side = axis + 2 * (forces.gravity[axis] > 0)
         plain = abs(forces.gravity[0]) <= 0.2 * forces.gravity[1]
-        if plain or (walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
+        upright = np.abs(forces.gravity).min() <= 0.2 * np.abs(forces.gravity).max()
+        strong = (
+            np.abs(forces.gravity).max() * len(centers) > np.nanmax(np.abs(np.diff(centers, axis=0)), initial=0) / 2
+        )
+        if plain or (upright and strong and walls.touched[side] and (len(radii) > 1 or len(bounces.frames) > 1)):
             break
     known = [value for value in (collisions.restitution, walls.restitution) if value is not None] or [1.0]
     masses = np.ones(len(radii)) if collisions.masses is None else collisions.masses

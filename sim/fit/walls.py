@@ -52,13 +52,15 @@ def fit_walls(
             marked = (np.abs(drawn - inset) < 1.5 + 0.3 * radii.mean()).any()
             contains = (seen < inset - 0.3 * radii.mean() - slack).mean() <= _STRAY_SHARE
             recurs = agree.sum() > 1
-            if ((at_border or marked) and (contains or recurs)) or (contains and (floor or recurs)):
+            if ((at_border or marked) and (contains or (recurs and not floor))) or (contains and (floor or recurs)):
                 insets[side], touched[side] = inset, True
                 hits[:, agree] = arrival[agree], (impulse - arrival)[agree], bounces.alone[agree]
                 break
+        if floor and not touched[side] and turned.sum() > 1 and places[turned].min() < nearest[side] + radii.mean():
+            insets[side], touched[side] = np.quantile(seen, 0.02), True  # real floors are seen in perspective
         resting = gaps[1:-1][np.maximum(np.abs(gaps[2:] - gaps[1:-1]), np.abs(gaps[1:-1] - gaps[:-2])) < 0.1]
         resting = resting[resting < nearest[side] + 0.3 * radii.min() + slack]
-        if floor and len(resting) > 2 and not (touched[side] and bounces.alone[agree].sum() > 1):
+        if floor and len(resting) > 2 and not (touched[side] and hits[2].sum() > 1):
             insets[side], touched[side] = np.median(resting), True
         crossed[side] = not touched[side] and nearest[side] < -min(0.3 * radii.mean() + slack, 0.8 * radii.mean())
         crossed[side] |= not touched[side] and (beyond < 0).any()

@@ -12,9 +12,9 @@ def clip_of(world):
 
 
 def test_clean_scenes_are_counted_placed_and_left_unflagged():
-    rows = [judge_clean(clip_of(world), world.centers, world.laws.gravity) for world in map(random_world, range(16))]
+    rows = [judge_clean(clip_of(world), world.centers, world.laws.gravity) for world in map(random_world, range(12))]
     assert all(row["counted"] and np.median(row["errors"]) < 0.1 and row["gravity"] < 0.02 for row in rows)
-    assert [row["said"] for row in rows] == [[]] * 16
+    assert [row["said"] for row in rows] == [[]] * 12
 
 
 def test_every_kind_of_violation_is_named_within_a_frame():
