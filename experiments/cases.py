@@ -95,7 +95,7 @@ def _opened(
         raise _not_made_for(path, own, "it is {}x{}".format(*clip.size))
     if own and frames > 1 and clip.fps and abs(clip.fps - own.fps) > 0.02 * own.fps:
         raise _not_made_for(path, own, f"it runs at {clip.fps:g} frames a second")
-    if own and not _shows(Context.track(clip, own)):
+    if own and not _shows(clip, own):
         raise _not_made_for(path, own, "its context cannot be tracked as those balls on that ground")
     beside = path.with_suffix(".npz")
     return resized(clip, size), scene or (beside if beside.is_file() else own)
@@ -109,9 +109,10 @@ def _billiards_at(size: Size | None) -> Scene:
     return billiards().resized(size) if size else billiards()
 
 
-def _shows(context: Context) -> bool:
-    """Whether the frames are, but for noise and compression, a drawing of their tracked scene."""
-    mismatch = context.frames.astype(np.float32) - draw(context.scene, context.sim.measured)
+def _shows(clip: Clip, scene: Scene) -> bool:
+    """Whether the frames are, but for noise and compression, a drawing of the scene."""
+    context = Context.track(clip, scene)  # which takes on the clip's own look where that differs
+    mismatch = context.frames.astype(np.float32) - draw(scene, context.sim.measured)
     return all(np.abs(cv2.blur(each, (_BLUR_PIXELS,) * 2)).max() < _GREATEST_MISMATCH for each in mismatch)
 
 
