@@ -25,10 +25,10 @@ def rank(out, cases):
         "default": (PhysicsRM(cache=cache), cases),
         "default, `--scene billiards`": (PhysicsRM(RolloutJudge("billiards"), cache=cache), cases),
         "`--ungraded`": (PhysicsRM(graded=False, cache=cache), cases),
-        "`--form subject`": (PhysicsRM(form="subject", cache=cache), cases // 5),
+        "`--form subject`": (PhysicsRM(form="subject", cache=cache), cases // 10),
         "language judge, mechanics": (
             PhysicsRM(LanguageJudge(VideoLanguageModel(STUDENT, 8, 128)), form="ties", cache=cache, batch=1),
-            cases // 20,
+            cases // 25,
         ),
     }
     candidates = [Candidate(path) for files in planted(out, cases) for path in files]
@@ -43,7 +43,7 @@ def fit(out, cases):
     """Synthetic ratings: 1 for a true clip, falling to 0 with the severity of the planted fault."""
     rows = [
         {"video": path.relative_to(out), "group": path.parent.name, "rating": 1 - severity}
-        for files in planted(out, cases // 5)
+        for files in planted(out, cases // 10)
         for path, severity in files.items()
     ]
     write_csv(out / "synthetic-ratings.csv", rows)
@@ -51,7 +51,7 @@ def fit(out, cases):
 
 
 def distill(out, cases):
-    clips = [str(path) for files in planted(out, cases // 16) for path in files]
+    clips = [str(path) for files in planted(out, cases // 25) for path in files]
     options = f"--teacher {TEACHER} --student {STUDENT} --judge-frames 4 --judge-pixels 128 --student-pixels 64"
     options += " --steps 60 --batch 2 --learning-rate 3e-4 --overwrite"
     main(["reward", "distill", *clips, *options.split(), "--out", str(out / "judge")])

@@ -41,6 +41,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, *steps_alias: str) -
     add("--beta", type=positive_float)
     add("--supervised", type=float, metavar="X", help="add this many times the winner's error to the loss")
     add("--objective", choices=("dpo", "winners"), help="winners is plain supervised tuning")
+    add("--local", action=argparse.BooleanOptionalAction, help="prefer by ball and frame; for the built-in model")
     add("--levels", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of noise, from 0, clean, to 1")
     add("--rank", type=whole(1, 1024), metavar="R", help="of the LoRA")
     add("--targets", nargs="+", metavar="NAME", help="the ends of its layers' names (the attention's)")

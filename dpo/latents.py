@@ -16,7 +16,9 @@ from ..models import Adapter, to_video
 from ..runs.store import Store, hash_files, hash_value
 from ..video import open_clip
 from .generator import Generator
+from .local import local_costs
 from .pairs import Pair
+from .reward import Candidate, RolloutJudge
 
 _LATENTS_FORMAT = 1
 _FILE = "pair.safetensors"
@@ -24,12 +26,17 @@ _FILE = "pair.safetensors"
 
 @dataclass(frozen=True)
 class CachedPair:
-    file: Path  # "latents" and the adapter's conditioning; each tensor holds the winner, then the loser
+    file: Path  # "latents" and the adapter's conditioning; each holds the winner, the loser, then any others
     weight: float
 
 
-def cache_pairs(adapter: Adapter, generator: Generator, pairs: Sequence[Pair], folder: Path) -> list[CachedPair]:
-    """Encode the pairs that `folder` lacks. Weights are scaled to a mean of 1 over these pairs."""
+def cache_pairs(
+    adapter: Adapter, generator: Generator, pairs: Sequence[Pair], folder: Path, local: RolloutJudge | None
+) -> list[CachedPair]:
+    """Encode the pairs that `folder` lacks. Weights are scaled to a mean of 1 over these pairs.
+
+    With a judge for `local` preferences, the whole group is encoded, and its "costs" are kept beside it.
+    """
     store, cached, mean = Store(folder), [], np.mean([pair.weight for pair in pairs])
     encoder = [
         _LATENTS_FORMAT,
@@ -39,26 +46,34 @@ def cache_pairs(adapter: Adapter, generator: Generator, pairs: Sequence[Pair], f
         generator.frames,
     ]
     for pair in tqdm(pairs, "latents", delay=1, mininterval=5):
-        key = hash_value([encoder, pair.sha256, pair.prompt])[:24]
+        key = hash_value(
+            [encoder, pair.sha256, pair.prompt, local and local.identity(Candidate(pair.winner, "", pair.scene))]
+        )[:24]
         if store.result(key) is None:
             with store.writing(key) as (draft, record):
-                save_file(_encoded(adapter, generator, pair), draft / _FILE)
+                save_file(_encoded(adapter, generator, pair, local), draft / _FILE)
                 record["group"] = pair.group
         cached.append(CachedPair(folder / key / _FILE, float(pair.weight / mean)))
     return cached
 
 
 @torch.no_grad()
-def _encoded(adapter: Adapter, generator: Generator, pair: Pair) -> dict[str, Tensor]:
-    for path, sha256 in zip((pair.winner, pair.loser), pair.sha256, strict=True):
+def _encoded(adapter: Adapter, generator: Generator, pair: Pair, local: RolloutJudge | None) -> dict[str, Tensor]:
+    paths = [pair.winner, pair.loser, *(pair.others if local else ())]
+    for path, sha256 in zip(paths, pair.sha256, strict=False):
         if hash_files(path) != sha256:
             raise InputError(f"{path} has changed since it was scored; make the pairs again")
-    clips = [open_clip(path, max_frames=generator.frames) for path in (pair.winner, pair.loser)]
+    clips = [open_clip(path, max_frames=generator.frames) for path in paths]
     frames = adapter.frames_in(adapter.slice_of(min(map(len, clips))))  # the most that end on a slice
     if adapter.slices_in(frames) <= adapter.given_slices:
         raise InputError(f"{pair.winner} and its loser are too short: this model is given all {frames} of their frames")
     own = adapter.scene.look.size if adapter.scene else nearest_size(clips[0].size, adapter)
     size = (generator.resolution[0], generator.resolution[1]) if generator.resolution else own
     video = to_video(np.stack([resized(clip, size).read()[:frames] for clip in clips]))
-    tensors = {"latents": adapter.encode(video), **adapter.condition(video, [pair.prompt] * 2)}
+    tensors = {"latents": adapter.encode(video), **adapter.condition(video, [pair.prompt] * len(clips))}
+    if local:
+        costs = np.stack(
+            [local_costs(local.track(Candidate(path, "", pair.scene or "billiards")))[:, :frames] for path in paths]
+        )
+        tensors["costs"] = torch.from_numpy(costs[..., adapter.given_slices :]).float()
     return {name: value.cpu().contiguous() for name, value in tensors.items()}

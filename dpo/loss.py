@@ -11,9 +11,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..models import Adapter, prediction_errors
+from ..models import Adapter
+from ..models.noising import squared_misses
 from ..models.schedule import is_flow
 from .latents import CachedPair
+from .local import local_errors, local_pairs, sides_of
 from .settings import Training
 
 _FLOW_BETA, _NOISE_BETA = 500.0, 5000.0
@@ -57,23 +59,32 @@ class PreferenceObjective(nn.Module):
         errors, reference, weights = map(torch.cat, zip(*parts, strict=True))
         loss, margins = dpo_loss(errors, reference, weights, self.beta)
         supervised = (weights * errors[:, 0]).mean()
-        values = {
-            "loss": supervised if self.settings.objective == "winners" else loss + self.settings.supervised * supervised
-        }
-        values |= {"margin": margins.mean(), "accuracy": (margins.sign().mean() + 1) / 2}
+        loss = supervised if self.settings.objective == "winners" else loss + self.settings.supervised * supervised
+        values = {"loss": loss, "margin": margins.mean(), "accuracy": (margins.sign().mean() + 1) / 2}
         for side, own, theirs in zip(("winner", "loser"), errors.mean(0), reference.mean(0), strict=True):
             values |= {f"{side}_error": own, f"{side}_ratio": own / theirs}
         return values
 
-    def _errors(self, pairs: Sequence[dict[str, Tensor]], rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
-        """The model's and the reference's errors (B, 2), and the weights (B,)."""
+    def _errors(self, groups: Sequence[dict[str, Tensor]], rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
+        """The model's and the reference's errors (P, 2), and the weights (P,), of the preferences in these groups."""
         device = next(self.denoiser.parameters()).device
-        condition = {name: torch.cat([pair[name] for pair in pairs]).to(device) for name in pairs[0]}
-        clean, weights = condition.pop("latents"), condition.pop("weight")
-        levels = torch.from_numpy(rng.uniform(*self.settings.levels, len(pairs))).clamp(min=_LOWEST_LEVEL)
-        noise = torch.from_numpy(rng.standard_normal((len(pairs), *clean.shape[1:]), np.float32))
-        shared = [each.to(device, torch.float32).repeat_interleave(2, dim=0) for each in (noise, levels)]
+        condition = {name: torch.cat([group[name] for group in groups]).to(device) for name in groups[0]}
+        clean, weights, costs = condition.pop("latents"), condition.pop("weight"), condition.pop("costs", None)
+        each = (len(groups), len(clean) // len(groups))
+        drawn = (
+            rng.standard_normal((len(groups), *clean.shape[1:]), np.float32),
+            rng.uniform(*self.settings.levels, len(groups)).clip(min=_LOWEST_LEVEL),
+        )
+        noise, levels = (torch.from_numpy(x).to(device, torch.float32).repeat_interleave(each[1], 0) for x in drawn)
+
+        def errors() -> Tensor:
+            misses = squared_misses(self.adapter, clean, noise, levels, condition)
+            return (misses.flatten(1).mean(1) if costs is None else local_errors(misses)).unflatten(0, each)
+
         with torch.no_grad(), lora_off(self.denoiser):
-            reference = prediction_errors(self.adapter, clean, shared[0], shared[1], condition)
-        errors = prediction_errors(self.adapter, clean, shared[0], shared[1], condition)
-        return errors.view(-1, 2), reference.view(-1, 2), weights
+            reference = errors()
+        if costs is None:
+            return errors(), reference, weights
+        indices, gaps = local_pairs(costs.unflatten(0, each))
+        own, theirs = (sides_of(values, indices).flatten(0, -2) for values in (errors(), reference))
+        return own, theirs, (weights[:, None, None, None] * gaps).flatten()

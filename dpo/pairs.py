@@ -31,7 +31,9 @@ class Pair:
     winner: Path
     loser: Path
     weight: float
-    sha256: Sequence[str]  # of the two clips when they were scored
+    others: Sequence[Path]  # the rest of the group
+    scene: str | None
+    sha256: Sequence[str]  # of the winner, the loser and the others, when they were scored
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,11 @@ def make_pairs(
         ends = best_and_worst(candidates, rewards, reward)
         roles = dict(zip(ends, ("winner", "loser"), strict=False))
         for index, (each, result) in enumerate(zip(candidates, rewards, strict=True)):
-            scene = each.scene if each.scene in (None, "billiards") else _relative(each.scene, out)
-            row = {"video": _relative(each.path, out), "group": name, "prompt": each.prompt, "scene": scene}
+            row = {"video": _relative(each.path, out), "group": name, "prompt": each.prompt, "scene": _scene(each, out)}
             rows.append(row | {"role": roles.get(index)} | result.to_row())
         if ends:
-            found.append((name, [candidates[index] for index in ends], [rewards[index] for index in ends]))
+            others = [index for index, each in enumerate(rewards) if index not in ends and not each.error]
+            found.append((name, [candidates[index] for index in ends + others], [rewards[index] for index in ends]))
     errors = [each.error for each in flat if each.error]
     if not found:
         cause = errors[0] if errors else "each needs two clips whose scores differ"
@@ -89,9 +91,15 @@ def make_pairs(
     winners, losers = np.array([[each.physcore for each in rewards] for _, _, rewards in found], float).T
     weights = pair_weights(scores, winners, losers, weighting)
     pairs = [
-        {"group": name, "prompt": both[0].prompt, "weight": weight, "sha256": [hash_files(each.path) for each in both]}
-        | {"winner": _relative(both[0].path, out), "loser": _relative(both[1].path, out)}
-        for (name, both, _), weight in zip(found, weights, strict=True)
+        {
+            "group": name,
+            "prompt": clips[0].prompt,
+            "weight": weight,
+            "sha256": [hash_files(each.path) for each in clips],
+        }
+        | {"winner": _relative(clips[0].path, out), "loser": _relative(clips[1].path, out)}
+        | {"others": [_relative(each.path, out) for each in clips[2:]], "scene": _scene(clips[0], out)}
+        for (name, clips, _), weight in zip(found, weights, strict=True)
     ]
     sides = {role: _means([row for row in rows if row["role"] == role]) for role in ("winner", "loser")}
     summary = {"groups": len(groups), "dropped": len(groups) - len(found), "errors": errors, "sides": sides}
@@ -106,8 +114,7 @@ def read_pairs(folder: Path) -> PairSet:
     try:
         record = json.loads((folder / PAIRS).read_bytes())
         if record["format"] == PAIRS_FORMAT:
-            pairs = [Pair(**pair) for pair in record["pairs"]]
-            pairs = [replace(each, winner=folder / each.winner, loser=folder / each.loser) for each in pairs]
+            pairs = [_located(Pair(**pair), folder) for pair in record["pairs"]]
             parts = Generator(**record["generator"]), RewardSettings(**record["reward"])
             return PairSet(folder, pairs, *parts, record["seen"], record["summary"])
     except (FileNotFoundError, NotADirectoryError):
@@ -115,6 +122,16 @@ def read_pairs(folder: Path) -> PairSet:
     except (ValueError, KeyError, TypeError):
         pass
     raise InputError(f"{folder / PAIRS} is not a list of pairs of format {PAIRS_FORMAT}; make the pairs again")
+
+
+def _located(pair: Pair, folder: Path) -> Pair:
+    winner, loser, *others = (folder / path for path in (pair.winner, pair.loser, *pair.others))
+    scene = pair.scene if pair.scene in (None, "billiards") else str(folder / str(pair.scene))
+    return replace(pair, winner=winner, loser=loser, others=others, scene=scene)
+
+
+def _scene(candidate: Candidate, folder: Path) -> str | None:
+    return candidate.scene if candidate.scene in (None, "billiards") else _relative(str(candidate.scene), folder)
 
 
 def _relative(path: str | Path, folder: Path) -> str:

@@ -38,6 +38,7 @@ class Training:
     beta: float | None = None  # 500 for a flow model, and 5000 for any other
     supervised: float = 0.0  # the weight of the winner's own error
     objective: str = "dpo"  # or "winners": plain supervised tuning
+    local: bool = False  # a preference for each ball and frame, among all of a group's samples
     levels: Sequence[float] = (0.0, 1.0)  # of noise, sigma / (signal + sigma), drawn evenly
     rank: int = 16
     targets: Sequence[str] | None = None

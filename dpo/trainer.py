@@ -26,6 +26,7 @@ from .loss import PreferenceObjective
 from .pairs import PairSet
 from .plots import write_curves
 from .provenance import TRAINING, TRAINING_FORMAT, seen_by
+from .reward import RolloutJudge
 from .settings import Training
 from .validation import Validation, hold_out
 
@@ -40,6 +41,11 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     """
     require("peft")
     generator = generator or pairs.generator
+    if training.local and not (
+        generator.built_in and pairs.reward.judge == "rollout" and pairs.reward.form != "subject"
+    ):
+        raise InputError("local preferences need the built-in model and the rollout judge's scores; add --no-local")
+    local = RolloutJudge(pairs.reward.scene) if training.local else None
     accelerator = _accelerator(generator, training)
     identity = {name: value for name, value in asdict(training).items() if name not in _FREE_TO_CHANGE}
     identity |= generator.hashes | {"batches a step": training.accumulation * accelerator.num_processes}
@@ -53,7 +59,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
         _add_lora(adapter, generator, training)
         kept, sources = hold_out(adapter, pairs.pairs, training.validation_cases, generator.context != 0)
         with accelerator.main_process_first():
-            cached = cache_pairs(adapter, generator, kept, pairs.folder / "latents")
+            cached = cache_pairs(adapter, generator, kept, pairs.folder / "latents", local)
         objective = PreferenceObjective(adapter, cached, training)
         learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
         job = TrainingJob(

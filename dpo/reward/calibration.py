@@ -27,8 +27,8 @@ class Calibration:
     """sigmoid(`mixing`), the paper's lambda, weighs subject consistency, which `mean` and `deviation` standardise."""
 
     mixing: float = 0.0
-    mean: float = 0.95
-    deviation: float = 0.03
+    mean: float = 0.98
+    deviation: float = 0.02
 
     def physcore(self, form: str, subject: ArrayLike, mechanics: ArrayLike) -> np.ndarray:
         """PhyScore from raw cosines and mechanics scores."""
