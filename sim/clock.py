@@ -37,8 +37,9 @@ def _repeats(steps: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             onward = ((steps[before] * steps[after]).sum(axis=1) > _LEAST_STEP**2).any()
             several = np.count_nonzero(lengths[after] > _LEAST_STEP) > 1
             repeated[before + 1 : after] = onward or several
-    if repeated.mean() > 0.15 and len(steps) - moving[-1] <= 2 + repeated.sum() / len(moving):  # the last frame's too
-        repeated[moving[-1] + 1 :] = True
+    if repeated.mean() > 0.15:  # the first and the last frame are repeated like any other
+        usual = 1 + repeated.sum() / len(moving)
+        repeated[: moving[0]], repeated[moving[-1] + 1 :] = moving[0] <= usual, len(steps) - 1 - moving[-1] <= usual
     return repeated & np.isfinite(lengths).any(axis=1)
 
 

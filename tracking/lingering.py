@@ -36,10 +36,14 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     # The hole in a letter or a ring has the colour of the ground.
     hollow = plain & (np.abs(colors - np.median(median[::4, ::4].reshape(-1, 3), axis=0)).max(axis=1) < _SAME)
     sure = patches.crisp & ~hollow & (patches.contrasts > least)
-    if len(movers):  # what stands still must be about the size of what moves
-        sure &= (circles[:, 2] > max(0.35 * movers[:, RADIUS].min(), 3)) & (
-            circles[:, 2] < 3.5 * movers[:, RADIUS].max()
-        )
+    # What seems to move may be only the fringe of a large, slow ball.
+    fringed = sure & (in_median < 0.98) & (circles[:, 2] > 3.5 * movers[:, RADIUS].max(initial=0))
+    if len(movers) and fringed.any():
+        sure &= circles[:, 2] > 0.35 * circles[fringed, 2].min()
+        movers = movers[:0]
+    elif len(movers):  # what stands still must be about the size of what moves
+        smallest, largest = max(0.35 * movers[:, RADIUS].min(), 3), 3.5 * movers[:, RADIUS].max()
+        sure &= (circles[:, 2] > smallest) & (circles[:, 2] < largest)
     discs = np.zeros((len(circles), movers.shape[1]))
     discs[:, :6], discs[:, CONTRAST] = np.column_stack([circles, colors]), patches.contrasts
     alike = (resemblances(discs, np.vstack([movers, discs[sure]]), 0.15) > 0) & ~hollow

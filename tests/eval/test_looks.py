@@ -22,7 +22,7 @@ def over(backgrounds, path=PATH, radius=8):
     return frames
 
 
-@pytest.mark.parametrize("look", ["hollow", "numbered", "shadows", "caption", "flickering", "pulsing and squashed"])
+@pytest.mark.parametrize("look", ["hollow", "numbered", "outlined", "caption", "flickering", "pulsing and squashed"])
 def test_a_look_changes_neither_the_count_nor_the_centres(look):
     verdict = judge_clean(open_clip(render(look, 1, RADII, PATH), fps=FPS), PATH)
     assert verdict["counted"] and verdict["scorable"] == 1 and np.median(verdict["errors"]) < 0.2
