@@ -36,11 +36,17 @@ def workers(folder, args):
     timed_sweep(folder / "warm", 1, "cases=1", "steps=2")  # compiles
     seconds = {count: timed_sweep(folder / str(count), count, *grid) for count in (1, 2)}
     clips = {count: [cell["sha256"] for cell in read_results(folder / str(count)).cells.values()] for count in seconds}
-    print("| workers | runs | seconds | throughput | same clips as one worker |\n|---|---|---|---|---|")
+    rates = {count: steady_rate(folder / str(count)) for count in seconds}
+    print("| workers | runs | seconds | throughput | once loaded | same clips |\n|---|---|---|---|---|---|")
     for count, spent in seconds.items():
-        print(
-            f"| {count} | {len(clips[count])} | {spent:.1f} | {seconds[1] / spent:.2f}x | {clips[count] == clips[1]} |"
-        )
+        ratios = f"{seconds[1] / spent:.2f}x | {rates[count] / rates[1]:.2f}x"
+        print(f"| {count} | {len(clips[count])} | {spent:.1f} | {ratios} | {clips[count] == clips[1]} |")
+
+
+def steady_rate(out):
+    """Runs a second, from the filing of the plan, which follows the loading, to that of the last run."""
+    ends = [file.stat().st_mtime for file in out.glob("cells/*/result.json")]
+    return len(ends) / (max(ends) - (out / "sweep.json").stat().st_mtime)
 
 
 def resume(folder, args):
@@ -82,7 +88,7 @@ if __name__ == "__main__":
     parts = {"workers": workers, "resume": resume, "chance": chance}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--cases", type=int, default=48, help="for `workers`")
+    parser.add_argument("--cases", type=int, default=28, help="for `workers`")
     arguments = parser.parse_args()
     for part in arguments.parts:
         with tempfile.TemporaryDirectory() as scratch:
