@@ -47,6 +47,7 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     discs = np.zeros((len(circles), movers.shape[1]))
     discs[:, :6], discs[:, CONTRAST] = np.column_stack([circles, colors]), patches.contrasts
     alike = (resemblances(discs, np.vstack([movers, discs[sure]]), 0.15) > 0) & ~hollow
+    movers = movers if len(movers) or not plain else discs[sure]
     alike &= patches.contrasts > 0.75 * least
     return np.vstack([circles[(sure | alike) & (in_median > 0.05)], _against_surroundings(median, movers)])
 
