@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.ndimage import maximum_filter
 from second_model_recipe import second_model
 from textured_world import FPS, FRAMES, LAWS, PIXELS, RADIUS, SIDE, textured_clip
 from tqdm import tqdm
@@ -40,18 +41,21 @@ def cases_of(seed, truth):
 
 
 def graded(clips, truth, scratch):
-    """A row for each clip. Their backgrounds are compared on the same pixels: those far from a ball in all of them."""
+    """A row for each clip. Its background and the control's are compared on the pixels far from a ball in both."""
     sims, saved = {}, {}
     for label, frames in clips.items():
         write_video(scratch / "clip.mp4", frames, FPS)
         saved[label] = open_clip(scratch / "clip.mp4").read()
         sims[label] = Simulation.from_video(saved[label], scene=truth.scene)
     pixels = np.stack(np.meshgrid(*[np.arange(PIXELS) + 0.5] * 2), axis=-1) * SIDE / PIXELS
+    # The control's smudges are failed balls; to count them as its background would flatter guidance.
+    smudges = np.linalg.norm(saved["control"] - truth.background.astype(float), axis=-1) > truth.scene.look.threshold
+    smudges = maximum_filter(smudges, (1, 2 * _CLEARANCE + 1, 2 * _CLEARANCE + 1))
     rows = {}
     for label, sim in sims.items():
         centers = np.concatenate([sim.centers, sims["control"].centers], axis=1)
         near = np.linalg.norm(pixels - centers[:, :, None, None], axis=-1) < RADIUS + _CLEARANCE * SIDE / PIXELS
-        away = ~near.any(axis=1) & (np.arange(FRAMES) >= 5)[:, None, None]
+        away = ~near.any(axis=1) & ~smudges & (np.arange(FRAMES) >= 5)[:, None, None]
         mine, control = (_psnr((saved[each] - truth.background.astype(float))[away]) for each in (label, "control"))
         rows[label] = score(sim).to_dict() | {"psnr": mine, "psnr_change": mine - control}
     return rows

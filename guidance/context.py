@@ -55,7 +55,7 @@ class Context:
 
     @cached_property
     def painter(self) -> Painter:
-        return Painter(self.frames, self.sim)
+        return Painter(self.frames, self.sim, self.drafted)
 
     def under(self, scene: Scene) -> "Context":
         """The same tracks, to be simulated under another scene's laws."""

@@ -2,16 +2,21 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import binary_erosion, distance_transform_edt
 
 from ..sim import Discs, Simulation
+
+# Where a ball is blurred or half formed, the background shows through: such pixels count only if none is better,
+# since a real ball may have a patch of the background's colour; and in a model's draft, never.
+_FAINT_WEIGHT = 1e-3
 
 
 class Painter:
     """Cuts each ball out of some tracked frames (T, H, W, 3), averaged over the frames in which it is seen."""
 
-    def __init__(self, frames: np.ndarray, sim: Simulation) -> None:
+    def __init__(self, frames: np.ndarray, sim: Simulation, drafted: bool = False) -> None:
         self.scene, self.look = sim.scene, sim.scene.look
+        self._faint_weight = 0 if drafted else _FAINT_WEIGHT
         self.skins = [self._cut_out(frames, sim, ball) for ball in range(sim.scene.balls)]
 
     def paint_path(self, centers: np.ndarray) -> np.ndarray:
@@ -46,7 +51,7 @@ class Painter:
         patch[...] = patch + cover * (colors - patch) + 0.5
 
     def _cut_out(self, frames: np.ndarray, sim: Simulation, ball: int) -> np.ndarray:
-        """(S, S, 3) float32 around the ball's centre. Its rim mixes with the background, so it is filled from inside."""
+        """(S, S, 3) float32 around the ball's centre. The rim, which mixes with the ground, is filled from inside."""
         radii, rim = self.look.radii, self.look.softness / 2 + 1
         half = int(radii[ball] + rim) + 1
         offsets = np.stack(np.meshgrid(*[np.arange(-half, half + 1)] * 2), axis=-1)
@@ -58,9 +63,14 @@ class Painter:
             hidden = np.linalg.norm(places[:, :, None] - centers, axis=-1) < radii + rim
             clear = core & ~np.delete(hidden, ball, axis=-1).any(axis=-1)
             clear &= ((places > 0) & (places < self.look.size)).all(axis=-1)
-            patch = cv2.getRectSubPix(frames[index], core.shape, (centers[ball] - 0.5).tolist(), patchType=cv2.CV_32F)
-            total += patch * clear[..., None]
-            sightings += clear
+            patch, behind = (
+                cv2.getRectSubPix(picture, core.shape, (centers[ball] - 0.5).tolist(), patchType=cv2.CV_32F)
+                for picture in (frames[index], self.look.background)
+            )
+            solid = binary_erosion(np.linalg.norm(patch - behind, axis=-1) > self.look.threshold, np.ones((3, 3)))
+            weights = clear * np.where(solid, 1, self._faint_weight)
+            total += patch * weights[..., None]
+            sightings += weights
         if not sightings.any():
             return np.tile(self.look.colors[ball].astype(np.float32), (*core.shape, 1))
         nearest = tuple(distance_transform_edt(sightings == 0, return_distances=False, return_indices=True))

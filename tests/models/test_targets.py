@@ -1,5 +1,7 @@
 """Targets in the clip's own look, and the region that they are confined to."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,7 @@ from physcorr import Simulation
 from physcorr.guidance.painter import Painter
 from physcorr.guidance.region import BallRegion
 from physcorr.models import Adapter, to_video
-from physcorr.sim import Discs, draw
+from physcorr.sim import Discs, billiards, billiards_path, draw
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +40,14 @@ def test_an_extra_disc_is_shaded_and_keeps_its_colour_and_size(clip, painter):
     assert (frame != clip.background).any(axis=-1).sum() == pytest.approx(np.pi * 9.3**2, rel=0.08)
     inside = frame[26:38, 26:38].reshape(-1, 3)
     assert np.abs(inside.mean(axis=0) - color).max() < 20 < np.ptp(inside[:, 0])
+
+
+def test_frames_in_which_a_ball_is_half_formed_do_not_dim_it():
+    scene, centers = billiards(), billiards_path(0, 5)[0]
+    frames = draw(scene, centers)
+    frames[:3] = draw(replace(scene, look=replace(scene.look, radii=scene.look.radii / 2)), centers[:3])
+    painted = Painter(frames, Simulation.from_centers(centers, scene)).paint_path(centers)
+    assert rms(painted, draw(scene, centers)) < 0.5
 
 
 class Pooled(Adapter):
