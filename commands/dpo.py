@@ -13,7 +13,7 @@ from ..dpo.extras import require
 from ..dpo.generator import Generator
 from ..dpo.pairs import PairSet, read_pairs
 from ..dpo.reward import RewardSettings
-from ..dpo.rounds import Tuning
+from ..dpo.rounds import Round, Tuning, best_round
 from ..dpo.sources import Source
 from ..dpo.vbench import write_vbench
 from ..errors import InputError
@@ -126,13 +126,12 @@ def _run(args: argparse.Namespace) -> int:
     ]
     if not fresh:
         raise InputError("the pairs would use every case, and leave none to evaluate on; lower --cases")
-    status = 0
-    for number, (pairs, lora, record) in enumerate(tuning.rounds(sources, args.out), 1):
-        print(f"Round {number}")
-        status |= _show_pairs(pairs)
-        _show_training(record, lora)
-        print()
-    tuned = replace(generator, lora=str(lora))
+    rounds = tuning.rounds(sources, args.out)
+    best = best_round(rounds)
+    print(format_table([_round_row(number, each) for number, each in enumerate(rounds, 1)]))
+    print(f"\nLoRA: {best.lora}\n")
+    status = _show_errors([error for each in rounds for error in each.pairs.summary["errors"]])
+    tuned = replace(generator, lora=str(best.lora))
     return status | _compare(args, tuned, tuning.reward, fresh[: args.fresh_cases], args.out / "evaluation")
 
 
@@ -155,6 +154,14 @@ def _compare(
     result = evaluate(generator, reward, sources, out, args.workers, args.scheduler, args.overwrite)
     print(format_table(result.table), "", *result.findings, "", f"page: {out / PAGE}", sep="\n")
     return _show_errors(result.errors)
+
+
+def _round_row(number: int, done: Round) -> dict[str, Any]:
+    row: dict[str, Any] = {"round": number, "pairs": len(done.pairs.pairs)}
+    parts = {**done.pairs.summary["sides"], "validation": done.record["kept"] or {}}
+    for name, short in (("physcore", "score"), ("rollout_5", "rollout_5"), ("speed_ratio", "speed")):
+        row |= {f"{part} {short}": values[name] for part, values in parts.items() if name in values}
+    return row
 
 
 def _show_pairs(pairs: PairSet) -> int:

@@ -26,6 +26,7 @@ def add_pair_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("pairs").add_argument
     add("--hard-prompts", type=Path, metavar="FILE", help="to mix with --prompts at 1:2")
     add("--samples", type=whole(2, 256), metavar="N", help="of each case")
+    add("--pair-steps", type=whole(1, 1000), metavar="K", help="sampler steps for these (at most --steps)")
     add("--shared-noise", type=float, metavar="R", help="the correlation between their starting latents")
     add("--guided", action="store_true", default=None, help="add a sample under trajectory guidance to each group")
     add("--alpha", type=float, help="the power of the density weights; 0 is plain DPO")
@@ -41,6 +42,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, *steps_alias: str) -
     add("--beta", type=positive_float)
     add("--supervised", type=float, metavar="X", help="add this many times the winner's error to the loss")
     add("--objective", choices=("dpo", "winners"), help="winners is plain supervised tuning")
+    add("--reference", choices=("base", "start"), help="the model with no LoRA, or with the one that it starts from")
     add("--local", action=argparse.BooleanOptionalAction, help="prefer by ball and frame; for the built-in model")
     add("--levels", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of noise, from 0, clean, to 1")
     add("--rank", type=whole(1, 1024), metavar="R", help="of the LoRA")

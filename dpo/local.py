@@ -14,10 +14,10 @@ from ..eval import Difference
 from ..eval.validity import penalised_distances, transitions
 from ..sim import Simulation, rollout
 
-_HORIZON, _WINDOW = 5, 7  # frames
+_HORIZON, _ERROR_WINDOW, _SPEED_WINDOW = 5, 5, 7  # frames
 _GREATEST_COST = 0.35  # of the diagonal: one lost ball must not drown out the rest of its group
 # The speed guard. Errors shrink with speed, so below this ratio they are charged at the speed's inverse power.
-_GUARD_FROM, _GUARD_POWER, _SLOWEST = 1.1, 3, 0.4
+_GUARD_FROM, _GUARD_POWER, _SLOWEST = 1.1, 3.25, 0.4
 
 
 def local_costs(sim: Simulation) -> np.ndarray:
@@ -25,7 +25,7 @@ def local_costs(sim: Simulation) -> np.ndarray:
     distances = Difference.from_simulations(sim, rollout(sim, _HORIZON)).distances
     errors = np.nan_to_num(penalised_distances(distances, *transitions(sim, _HORIZON), sim.scene.diagonal))
     speeds = np.sqrt(np.nan_to_num(np.square(sim.velocities).sum(axis=2)).mean(axis=1))
-    ratios = uniform_filter1d(speeds / max(speeds[sim.scene.context - 1], 1e-9), _WINDOW, mode="nearest")
+    ratios = uniform_filter1d(speeds / max(speeds[sim.scene.context - 1], 1e-9), _SPEED_WINDOW, mode="nearest")
     guarded = errors / ratios.clip(_SLOWEST, _GUARD_FROM)[:, None] ** _GUARD_POWER
     ahead = np.pad(guarded.clip(max=_GREATEST_COST * sim.scene.diagonal), ((0, _HORIZON), (0, 0)))
     return np.lib.stride_tricks.sliding_window_view(ahead, _HORIZON + 1, axis=0).mean(axis=2).T
@@ -33,7 +33,7 @@ def local_costs(sim: Simulation) -> np.ndarray:
 
 def local_errors(squared_misses: Tensor) -> Tensor:
     """(B, N, T) means over each ball's map and over neighbouring frames, from (B, N, T, H, W)."""
-    return functional.avg_pool1d(squared_misses.mean((3, 4)), _WINDOW, 1, _WINDOW // 2)
+    return functional.avg_pool1d(squared_misses.mean((3, 4)), _ERROR_WINDOW, 1, _ERROR_WINDOW // 2)
 
 
 def local_pairs(costs: Tensor) -> tuple[Tensor, Tensor]:

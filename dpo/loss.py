@@ -1,7 +1,7 @@
 """The weighted Diffusion-DPO loss, and the objective that feeds it batches of cached pairs."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,6 +42,23 @@ def lora_off(denoiser: Any) -> Iterator[None]:
         denoiser.enable_adapters()
 
 
+@contextmanager
+def lora_as(weights: Mapping[nn.Parameter, Tensor]) -> Iterator[None]:
+    """The model with other values in its LoRA."""
+    own = {parameter: parameter.data for parameter in weights}
+
+    def put(values: Mapping[nn.Parameter, Tensor]) -> None:
+        for parameter, value in values.items():
+            parameter.data = value
+        torch.clear_autocast_cache()  # it knows a weight by identity, and would serve the old values
+
+    put(weights)
+    try:
+        yield
+    finally:
+        put(own)
+
+
 class PreferenceObjective(nn.Module):
     """A winner and its loser share their noise and its level."""
 
@@ -49,6 +66,8 @@ class PreferenceObjective(nn.Module):
         super().__init__()
         self.adapter, self.denoiser, self.pairs, self.settings = adapter, adapter.denoisers()[0], pairs, training
         self.beta = training.beta or (_FLOW_BETA if is_flow(adapter.pipe.scheduler) else _NOISE_BETA)
+        moving = training.reference == "start"
+        self.start = {p: p.detach().clone() for p in self.denoiser.parameters() if p.requires_grad and moving}
 
     def forward(self, rng: np.random.Generator) -> dict[str, Tensor]:
         by_shape = defaultdict(list)
@@ -81,7 +100,7 @@ class PreferenceObjective(nn.Module):
             misses = squared_misses(self.adapter, clean, noise, levels, condition)
             return (misses.flatten(1).mean(1) if costs is None else local_errors(misses)).unflatten(0, each)
 
-        with torch.no_grad(), lora_off(self.denoiser):
+        with torch.no_grad(), lora_as(self.start) if self.start else lora_off(self.denoiser):
             reference = errors()
         if costs is None:
             return errors(), reference, weights

@@ -29,6 +29,18 @@ _MAYBE_PATHS = (
 
 
 @dataclass(frozen=True)
+class Round:
+    pairs: PairSet
+    lora: Path
+    record: dict[str, Any]  # of its training
+
+
+def best_round(rounds: Sequence[Round]) -> Round:
+    """The one that validates best; the last, if there was no validation."""
+    return min(reversed(rounds), key=lambda each: (each.record["kept"] or {}).get("error", 0))
+
+
+@dataclass(frozen=True)
 class Tuning:
     """A model, the reward to tune it for, and how."""
 
@@ -66,15 +78,17 @@ class Tuning:
             reward = self.reward.build(out / "cache", self.workers, self.scheduler)
             return make_pairs(groups, reward, self.recipe.weighting, out, about)
 
-    def rounds(self, sources: Sequence[Sequence[Source]], out: Path) -> list[tuple[PairSet, Path, dict[str, Any]]]:
-        """Run a round on each list of sources; return each one's pairs, LoRA and training record."""
+    def rounds(self, sources: Sequence[Sequence[Source]], out: Path) -> list[Round]:
+        """Run a round on each list of sources."""
         from .trainer import train
 
         tuning, done = self, []
         for number, some in enumerate(sources, 1):
             folder = out / f"round-{number}"
             pairs = tuning.sampled_pairs(some, folder / "pairs")
-            done.append((pairs, folder / "lora", train(pairs, self.recipe.training, folder)))
+            # One noisy validation must not undo a round; `best_round` chooses among them all.
+            record = train(pairs, self.recipe.training, folder, may_keep_start=len(sources) == 1)
+            done.append(Round(pairs, folder / "lora", record))
             tuning = replace(self, generator=replace(self.generator, lora=str(folder / "lora")))
         return done
 

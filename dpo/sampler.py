@@ -1,6 +1,7 @@
 """One source's clips from a loaded model."""
 
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def write_samples(adapter: Adapter, generator: Generator, source: Source, draws:
     elif generator.context is not None:
         adapter.context_frames = generator.context
     sampling = sampling_for(adapter, [source.clip] if source.clip else [], prompt=source.prompt, **generator.asked)
+    sampling = replace(sampling, steps=min(draws.pair_steps or sampling.steps, sampling.steps))
     case = _case(adapter, generator, source, sampling)
     noise, clips = group_noise(source.seed, adapter.noise_shape(sampling), draws), {}
     for start in range(0, len(noise), size := _BATCH if adapter.scene else 1):

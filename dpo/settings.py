@@ -11,6 +11,7 @@ class Draws:
     """How each case is sampled."""
 
     samples: int = 4
+    pair_steps: int | None = None  # sampler steps, if fewer than the model's
     shared_noise: float = 0.0  # the correlation between their starting latents
     guided: bool = False  # add one sample under trajectory guidance
 
@@ -38,6 +39,7 @@ class Training:
     beta: float | None = None  # 500 for a flow model, and 5000 for any other
     supervised: float = 0.0  # the weight of the winner's own error
     objective: str = "dpo"  # or "winners": plain supervised tuning
+    reference: str = "base"  # the model with its LoRA off; or "start", with the LoRA that training starts from
     local: bool = False  # a preference for each ball and frame, among all of a group's samples
     levels: Sequence[float] = (0.0, 1.0)  # of noise, sigma / (signal + sigma), drawn evenly
     rank: int = 16
@@ -69,10 +71,20 @@ class Recipe:
 RECIPES = {
     "paper": Recipe(),
     "built-in": Recipe(
-        48,
-        3,
-        Draws(shared_noise=0.94),
-        Weighting(),
-        Training(100, 2, learning_rate=3e-4, levels=(0.5, 0.9), validation_cases=16, validations=2),
+        cases=60,
+        rounds=6,
+        draws=Draws(pair_steps=20, shared_noise=0.94),
+        weighting=Weighting(alpha=0),
+        training=Training(
+            train_steps=120,
+            batch=1,
+            learning_rate=5e-4,
+            beta=200,
+            reference="start",
+            local=True,
+            levels=(0.55, 0.92),
+            validation_cases=32,
+            validations=1,
+        ),
     ),
 }

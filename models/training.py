@@ -33,9 +33,9 @@ class TrainingJob:
     mapping with "loss" and other scalars to log.
 
     A step averages `accumulation` batches on each process. Batches are numbered across both, so two processes draw
-    what one process with twice the accumulation does. `validate()` runs on every process, before the first step and
-    `validations` times after; the weights whose "error" is lowest are the result. `settings` is whatever else must be
-    unchanged for a checkpoint to be resumed.
+    what one process with twice the accumulation does. `validate()` runs on every process, `validations` times and, with
+    `validate_start`, before the first step; the weights whose "error" is lowest are the result. `settings` is whatever
+    else must be unchanged for a checkpoint to be resumed.
     """
 
     name: str
@@ -47,6 +47,7 @@ class TrainingJob:
     accumulation: int = 1
     validate: Callable[[], Mapping[str, float]] | None = None
     validations: int = 1
+    validate_start: bool = True
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -61,11 +62,13 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
     progress = Progress()
     if checkpoint.exists():
         progress = restore_checkpoint(checkpoint, identity, weights, job.optimizers)
-    elif job.validate:
+    elif job.validate and job.validate_start:
         progress.validated(job.validate(), weights)
     checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
     saved_at, quiet = time.monotonic(), not accelerator.is_main_process
-    bar = tqdm(range(progress.done, job.steps), job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet)
+    bar = tqdm(
+        range(progress.done, job.steps), job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet
+    )
     for step in bar:
         for group, rate in zip(groups, rates, strict=True):
             group["lr"] = rate * job.schedule(step, job.steps)
