@@ -2,16 +2,18 @@
 
     python benchmarks/guidance.py [methods] [steps] [degraded] [--cases N] [--slow-cases N]
 
-The methods of one case run one after another, so that a busy machine slows them alike.
+Times are CPU seconds on one thread. The methods of one case run one after another, so that they meet the same machine.
 """
 
 import argparse
 import tempfile
+import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from physcorr import Simulation, score
@@ -50,7 +52,9 @@ class Bench:
         return simulated_case(seed, self.adapter, CLIP_FRAMES)
 
     def run(self, label, method, case, steps=50, control="control"):
-        self.record(label, generate(self.adapter, [case], method, Sampling(steps))[0], case, control)
+        started = time.process_time()
+        (generation,) = generate(self.adapter, [case], method, Sampling(steps))
+        self.record(label, replace(generation, seconds=time.process_time() - started), case, control)
 
     def record(self, label, generation, case, control="control"):
         sim: Simulation = save_and_track(generation, case, self.scratch / "clip.mp4")
@@ -124,9 +128,8 @@ def print_tables(results):
     for label, rows in results.items():
         if audits := [row["audit"] for row in rows if row["audit"]["audited"]]:
             share = np.average(column(audits, "improved"), weights=column(audits, "audited"))
-            print(
-                f"{label}: the source's own error fell after {share:.1%} of {column(audits, 'audited').sum():.0f} updates"
-            )
+            updates = column(audits, "audited").sum()
+            print(f"{label}: the source's own error fell after {share:.1%} of {updates:.0f} updates")
 
 
 def main():
@@ -139,6 +142,7 @@ def main():
     parser.add_argument("--seed", type=int, default=10_000, help="of the first case; tuning uses seeds below 1000")
     parser.add_argument("--csv", type=Path, help="also write a row for each clip")
     args = parser.parse_args()
+    torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         for part in args.parts:

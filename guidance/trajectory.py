@@ -13,6 +13,10 @@ from .region import BallRegion
 from .settings import TrajectorySettings
 from .trace import Trace, Update
 
+# A model cannot draw every target exactly: one from a compressed context may be a little faint, say. The same miss,
+# added at every step, would pile up in the noise until it erased the ball. So each step takes back this share of it.
+_TAKEN_BACK = 0.5
+
 
 class TrajectoryGuidance(Guide):
     """At each active step, z += weight * alpha * (r - x0(z)) where balls are or should be; r is the encoded target.
@@ -33,20 +37,26 @@ class TrajectoryGuidance(Guide):
         plans = [_plan(context, step) for context in self.contexts]
         self._target = torch.stack([target for target, _ in plans])
         self._regions = [region for _, region in plans]
+        self._first_noise: Tensor | None = None
 
     def steer(self, step: Step, trace: Trace) -> None:
         trace.note("the weight or the number of corrections is 0")
         weight = self.settings.weight
         if weight == 0 or self._corrections[step.index] == 0:
             return
-        clean = step.clean
-        for _ in range(self._corrections[step.index]):
+        clean, signal, sigma = step.clean, step.level.signal, step.level.sigma
+        noise = (step.latents - signal * clean) / sigma
+        if self._first_noise is None:
+            self._first_noise = noise
+        piled_up = sigma * (noise - self._first_noise)
+        for turn in range(self._corrections[step.index]):
             mask = torch.stack([region.mask(each) for region, each in zip(self._regions, clean, strict=True)])
             mask[:, : step.held] = False
             miss = (self._target - clean) * mask[:, None]
             for case, loss in enumerate(miss.square().flatten(1).mean(1).tolist()):
                 trace.updates.append(Update(case, step.index, loss, weight))
-            clean = step.move_to(step.latents + weight * step.level.signal * miss)
+            taken_back = _TAKEN_BACK * piled_up * mask[:, None] if turn == 0 else 0
+            clean = step.move_to(step.latents + weight * signal * miss - taken_back)
 
 
 def _plan(context: Context, step: Step) -> tuple[Tensor, BallRegion]:

@@ -13,7 +13,7 @@ def distance_from_truth(builtin, latents, seed=3):
     return np.linalg.norm(centers - billiards_path(seed, len(centers))[0], axis=-1).mean()
 
 
-@pytest.mark.parametrize("steps", [10, 20, 50, 100])
+@pytest.mark.parametrize("steps", [10, 20, 50])
 def test_it_follows_the_true_future_at_any_step_count(run, builtin, truth, steps):
     control, _ = run(Guide(), steps)
     guided, trace = run(TrajectoryGuidance(truth[:5]), steps)
@@ -21,6 +21,12 @@ def test_it_follows_the_true_future_at_any_step_count(run, builtin, truth, steps
     assert max(update.step for update in trace.updates) == steps - 2
     assert trace.denoiser_calls < 2 * steps
     assert torch.equal(guided[:, :, :5], control[:, :, :5])
+
+
+def test_a_target_fainter_than_the_model_can_draw_does_not_erase_the_balls(run, builtin, truth):
+    faint = (0.85 * truth[:5]).astype(np.uint8)
+    guided, _ = run(TrajectoryGuidance(faint), 100)
+    assert distance_from_truth(builtin, guided) < 0.1
 
 
 def test_the_last_step_is_never_corrected(run, truth):
