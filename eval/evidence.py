@@ -58,7 +58,8 @@ def gather_evidence(sim: Simulation) -> Evidence:
     kicked = misses > allowed
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
     kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
-    moves = (np.abs(np.diff(sim.measured[: scene.context], axis=0)) * scene.pixels_per_unit > 0.3).any(axis=(1, 2))
+    moves = np.nan_to_num(np.abs(np.diff(sim.measured[: scene.context], axis=0))).max(axis=(1, 2))
+    moves = moves * scene.pixels_per_unit > 0.3
     if moves.any() and not moves[0]:
         kicked[: moves.argmax() + 3] = False
     return Evidence(tolerance, gaps, partners, to_walls, contact > 0, kicked)

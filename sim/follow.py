@@ -45,7 +45,7 @@ def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:
     if is_open.any():
         steps = np.nan_to_num(np.diff(centers, axis=0, prepend=centers[:1]))
         margins = np.concatenate([centers + steps, scene.world_size - centers - steps], axis=2)[..., is_open]
-        leaving = (margins < scene.laws.radii[:, None]).any(axis=2)
+        leaving = margins.min(axis=2) < scene.laws.radii
         last = np.maximum.accumulate(np.where(found, np.arange(len(found))[:, None], -1))
         status[~found & ((last < 0) | leaving[last, np.arange(scene.balls)])] = OUTSIDE
     return status

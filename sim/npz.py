@@ -82,7 +82,7 @@ def _load(path: str | os.PathLike, required: tuple[str, ...], optional: tuple[st
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file; check the path")
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             arrays = {name: np.asarray(file[name], float) for name in (*required, *optional) if name in file}
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not an NPZ of plain numbers ({error}); save it again with numpy.savez") from None

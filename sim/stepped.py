@@ -12,7 +12,7 @@ def fill_path(xs: np.ndarray, vs: np.ndarray, dt: float, laws: Laws, substeps: i
     import pymunk
 
     space = pymunk.Space()
-    space.gravity, space.damping = tuple(laws.gravity), float(np.exp(-laws.drag))
+    space.gravity, space.damping = laws.physics.gravity, float(np.exp(-laws.drag))
     space.collision_slop = 1e-3 * float(np.min(laws.radii))
     # pymunk multiplies the two shapes' elasticities.
     elasticity = max(np.sqrt(laws.restitution), 1e-6)

@@ -15,7 +15,7 @@ def find_overlay(frames: np.ndarray, circles: list[np.ndarray], background: np.n
     strokes = difference(background, cv2.medianBlur(background, 5)) > 1.25 * _INK
     if not is_flat(background, PLAIN):  # a picture is full of strokes, so take only the rest of a changing line
         gray = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY)
-        strokes &= overlay.any(axis=1)[:, None] & ((gray < 70) | (gray > 185))
+        strokes &= overlay.any(axis=1, keepdims=True) & ((gray < 70) | (gray > 185))
     overlay = cv2.dilate(overlay | strokes, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     return overlay > 0 if 0 < overlay.mean() < 0.25 else None
 
@@ -30,7 +30,7 @@ def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background
         changed = (difference(frame, background) > _INK).view(np.uint8)
         stray = changed & ~disc_mask(boxes.shape, balls, 2, 1.3)
         if stray.any():
-            marks.append(stray & ~cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, thick), thick))
+            marks.append(stray & (cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, thick), thick) == 0))
     if len(marks) < _CHANGING_SHARE * len(frames):
         return boxes
     counts = np.add.reduce(marks, dtype=np.uint8)

@@ -13,7 +13,8 @@ from numba.core import event
 from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable)
-_OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": True}
+_INNER_OPTIONS: dict = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 class _Notice(event.Listener):
@@ -37,17 +38,17 @@ event.register("numba:compile", _Notice())
 def compiled(function: _Function) -> _Function:
     """Compile on first use, and cache on disk: beside the source, or else in the user's cache folder."""
     try:
-        return cast(_Function, njit(cache=True, _nrt=True, **_OPTIONS)(_stamped(function)))
+        return cast(_Function, njit(cache=True, **_OPTIONS)(_stamped(function)))
     except RuntimeError:  # numba found no folder that it may write
         _Notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to do this only once"
-        return cast(_Function, njit(_nrt=True, **_OPTIONS)(function))
+        return cast(_Function, njit(**_OPTIONS)(function))
 
 
 def inner(function: _Function) -> _Function:
     """For a function that only compiled code calls, and that makes no array: it needs no wrapper and no counting."""
     # Pixel sums may be reordered. The engines may not: a seed must give the same chaotic path on every machine.
     loose = {"contract", "arcp", "reassoc", "nsz"} if function.__module__.startswith(__package__) else False
-    return cast(_Function, njit(no_cpython_wrapper=True, _nrt=False, fastmath=loose, **_OPTIONS)(_stamped(function)))
+    return cast(_Function, njit(fastmath=loose, **_INNER_OPTIONS)(_stamped(function)))
 
 
 def _stamped(function: _Function) -> _Function:

@@ -26,7 +26,7 @@ def drop_echoes(discs: np.ndarray, smallest: float) -> int:
         for other in range(len(discs)):
             if other != n and discs[other, SUPPORT] > 0 and _is_echo(discs[n], discs[other]):
                 discs[n, SUPPORT] = 0.0
-    kept = np.int64(0)
+    kept = 0
     for n in range(len(discs)):
         for column in range(DISC_COLUMNS):
             discs[kept, column] = discs[n, column]

@@ -136,11 +136,11 @@ def _measure(ring: np.ndarray, count: int, disc: np.ndarray, softness: float, se
         dx, dy, cover = ring[n, 0] - x, ring[n, 1] - y, ring[n, 2]
         inside = radius - np.sqrt(dx * dx + dy * dy)
         weight = ring[n, 3] * max(1 - (inside * narrowness) ** 2, 0.0)
-        s = np.uintp(ring[n, 4])
-        sectors[s, _PULL] += weight * (cover - min(max(0.5 + inside * slope, 0.0), 1.0))
-        sectors[s, _STIFFNESS] += weight
-        sectors[s, _NORMAL_X] += weight * dx
-        sectors[s, _NORMAL_Y] += weight * dy
+        own = np.uintp(ring[n, 4])
+        sectors[own, _PULL] += weight * (cover - min(max(0.5 + inside * slope, 0.0), 1.0))
+        sectors[own, _STIFFNESS] += weight
+        sectors[own, _NORMAL_X] += weight * dx
+        sectors[own, _NORMAL_Y] += weight * dy
         blend += ring[n, 3] * max(cover * (1 - cover), 0.0)
         total += weight
     # The weights integrate to 4 / (3 narrowness) across the edge, and cover * (1 - cover) to a sixth of its width.

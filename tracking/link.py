@@ -39,7 +39,7 @@ class Tracks:
     @property
     def shows_a_ball(self) -> bool:
         """Whether any ball was ever plainly round. Noise has blotches of every colour."""
-        return np.count_nonzero(self.detections.discs[self.owners >= 0, SUPPORT] > 0.58) > 1
+        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SUPPORT] > 0.58) > 1)
 
 
 @compiled

@@ -65,7 +65,9 @@ def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
     laws = Laws(radii, masses, tuple(walls.places), tuple(forces.gravity), known[0], known[-1], forces.drag)
     between_balls = (bounces.alone & collisions.paired).sum() < 2 * _ENOUGH_BOUNCES and crowded.any()
     off_walls = (bounces.alone & ~collisions.paired).sum() < _ENOUGH_BOUNCES or walls.restitution is None
-    polished = polish(laws, centers, look.radii, 2 * forces.tolerance, between_balls, off_walls and walls.touched.any())
+    polished = polish(
+        laws, centers, look.radii, 2 * forces.tolerance, bool(between_balls), bool(off_walls and walls.touched.any())
+    )
     if polished.lossy and keeps_energy(polished, centers):
         polished = replace(polished, restitution=1.0, wall_restitution=1.0, drag=0.0)
     return (

@@ -81,7 +81,8 @@ def _candidates(
     places: np.ndarray, turned: np.ndarray, alone: np.ndarray, slack: float
 ) -> list[tuple[float, np.ndarray]]:
     """The places at which balls turned, best supported first, each with the bounces that agree on it."""
-    weights, left, found = np.where(alone, 1.0, 0.1), turned.copy(), []
+    weights, left = np.where(alone, 1.0, 0.1), turned.copy()
+    found: list[tuple[float, np.ndarray]] = []
     while left.any() and len(found) < 3:
         options = places[left][:100]
         votes = (np.abs(options[:, None] - places[left]) < slack) @ weights[left]
