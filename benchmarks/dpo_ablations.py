@@ -12,10 +12,10 @@ from physcorr.dpo.settings import Draws, Recipe, Training, Weighting
 from physcorr.dpo.sources import hardest_mixed, simulated_sources
 from physcorr.dpo.trainer import train
 
-PAIRS, FIRST_FRESH = 54, 10000
+PAIRS, FIRST_FRESH = 36, 10000
 DRAWS = Draws(pair_steps=20)
-PAPER = Training(train_steps=150, validation_cases=0)
-QUICK = Training(train_steps=100, batch=2, learning_rate=3e-4, levels=(0.55, 0.92), validation_cases=0)
+PAPER = Training(train_steps=100, validation_cases=0)
+QUICK = Training(train_steps=80, batch=2, learning_rate=3e-4, levels=(0.55, 0.92), validation_cases=0)
 REWARD = RewardSettings("rollout")
 ROWS = {
     "alpha 1": (REWARD, Recipe(draws=DRAWS, training=QUICK)),

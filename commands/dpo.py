@@ -13,7 +13,7 @@ from ..dpo.extras import require
 from ..dpo.generator import Generator
 from ..dpo.pairs import PairSet, read_pairs
 from ..dpo.reward import RewardSettings
-from ..dpo.rounds import Round, Tuning, best_round
+from ..dpo.rounds import Round, Tuning
 from ..dpo.sources import Source
 from ..dpo.vbench import write_vbench
 from ..errors import InputError
@@ -127,11 +127,11 @@ def _run(args: argparse.Namespace) -> int:
     if not fresh:
         raise InputError("the pairs would use every case, and leave none to evaluate on; lower --cases")
     rounds = tuning.rounds(sources, args.out)
-    best = best_round(rounds)
     print(format_table([_round_row(number, each) for number, each in enumerate(rounds, 1)]))
-    print(f"\nLoRA: {best.lora}\n")
+    _show_training(rounds[-1].record, rounds[-1].lora)
+    print()
     status = _show_errors([error for each in rounds for error in each.pairs.summary["errors"]])
-    tuned = replace(generator, lora=str(best.lora))
+    tuned = replace(generator, lora=str(rounds[-1].lora))
     return status | _compare(args, tuned, tuning.reward, fresh[: args.fresh_cases], args.out / "evaluation")
 
 
@@ -158,9 +158,9 @@ def _compare(
 
 def _round_row(number: int, done: Round) -> dict[str, Any]:
     row: dict[str, Any] = {"round": number, "pairs": len(done.pairs.pairs)}
-    parts = {**done.pairs.summary["sides"], "validation": done.record["kept"] or {}}
-    for name, short in (("physcore", "score"), ("rollout_5", "rollout_5"), ("speed_ratio", "speed")):
-        row |= {f"{part} {short}": values[name] for part, values in parts.items() if name in values}
+    sides = done.pairs.summary["sides"]
+    for name in ("physcore", "rollout_5", "speed_ratio"):
+        row |= {f"{role} {name}": means[name] for role, means in sides.items() if name in means}
     return row
 
 

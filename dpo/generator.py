@@ -116,5 +116,14 @@ def _sample(generator: Generator, draws: Draws, store: Store, memo: Memo, item: 
     from .sampler import write_samples  # keeps torch out of a process that only directs
 
     adapter = generator.source.held(memo)
+    if generator.built_in and generator.lora and draws.samples > 1:
+        _merge_lora(adapter.denoisers()[0])
     with one_thread(), store.writing(item[0]) as (folder, record):
         record |= write_samples(adapter, generator, item[1], draws, folder)
+
+
+def _merge_lora(denoiser: Any) -> None:
+    """In so small a model, a LoRA's extra calls cost nearly as much as its layers do."""
+    if getattr(denoiser, "peft_config", None):
+        denoiser.fuse_lora()
+        denoiser.unload_lora()

@@ -35,11 +35,6 @@ class Round:
     record: dict[str, Any]  # of its training
 
 
-def best_round(rounds: Sequence[Round]) -> Round:
-    """The one that validates best; the last, if there was no validation."""
-    return min(reversed(rounds), key=lambda each: (each.record["kept"] or {}).get("error", 0))
-
-
 @dataclass(frozen=True)
 class Tuning:
     """A model, the reward to tune it for, and how."""
@@ -86,8 +81,9 @@ class Tuning:
         for number, some in enumerate(sources, 1):
             folder = out / f"round-{number}"
             pairs = tuning.sampled_pairs(some, folder / "pairs")
-            # One noisy validation must not undo a round; `best_round` chooses among them all.
-            record = train(pairs, self.recipe.training, folder, may_keep_start=len(sources) == 1)
+            # Only the last round validates: an early one's gain is too small to tell from chance.
+            training = self.recipe.training
+            record = train(pairs, training if number == len(sources) else replace(training, validation_cases=0), folder)
             done.append(Round(pairs, folder / "lora", record))
             tuning = replace(self, generator=replace(self.generator, lora=str(folder / "lora")))
         return done

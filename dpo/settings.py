@@ -72,7 +72,7 @@ RECIPES = {
     "paper": Recipe(),
     "built-in": Recipe(
         cases=60,
-        rounds=6,
+        rounds=5,
         draws=Draws(pair_steps=20, shared_noise=0.94),
         weighting=Weighting(alpha=0),
         training=Training(

@@ -34,13 +34,10 @@ _PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16"}
 _FREE_TO_CHANGE = ("gradient_checkpointing", "accumulation")  # on resuming; the batches of a step must add up alike
 
 
-def train(
-    pairs: PairSet, training: Training, out: Path, generator: Generator | None = None, may_keep_start: bool = True
-) -> dict[str, Any]:
+def train(pairs: PairSet, training: Training, out: Path, generator: Generator | None = None) -> dict[str, Any]:
     """Write `out`/lora, the log and its plot, going on from the checkpoint there; return what training.json holds.
 
-    `generator` replaces the pairs' own. If it has a LoRA, training starts from that. With `may_keep_start`, the
-    starting weights are validated too, and are the result if no checkpoint does better.
+    `generator` replaces the pairs' own. If it has a LoRA, training starts from that.
     """
     require("peft")
     generator = generator or pairs.generator
@@ -74,7 +71,6 @@ def train(
             accumulation=training.accumulation,
             validate=Validation(adapter, generator, pairs.reward.build(), sources, accelerator) if sources else None,
             validations=training.validations,
-            validate_start=may_keep_start,
             settings=identity,
         )
         progress = fit(job, out / "checkpoint.safetensors", accelerator)

@@ -33,9 +33,9 @@ class TrainingJob:
     mapping with "loss" and other scalars to log.
 
     A step averages `accumulation` batches on each process. Batches are numbered across both, so two processes draw
-    what one process with twice the accumulation does. `validate()` runs on every process, `validations` times and, with
-    `validate_start`, before the first step; the weights whose "error" is lowest are the result. `settings` is whatever
-    else must be unchanged for a checkpoint to be resumed.
+    what one process with twice the accumulation does. `validate()` runs on every process, before the first step and
+    `validations` times after; the weights whose "error" is lowest are the result. `settings` is whatever else must be
+    unchanged for a checkpoint to be resumed.
     """
 
     name: str
@@ -47,7 +47,6 @@ class TrainingJob:
     accumulation: int = 1
     validate: Callable[[], Mapping[str, float]] | None = None
     validations: int = 1
-    validate_start: bool = True
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -62,7 +61,7 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
     progress = Progress()
     if checkpoint.exists():
         progress = restore_checkpoint(checkpoint, identity, weights, job.optimizers)
-    elif job.validate and job.validate_start:
+    elif job.validate:
         progress.validated(job.validate(), weights)
     checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
     saved_at, quiet = time.monotonic(), not accelerator.is_main_process
