@@ -1,6 +1,6 @@
 """Every guidance method beside its control, on fresh cases, scored from saved MP4s.
 
-    python benchmarks/guidance.py [methods] [steps] [degraded] [--cases N] [--slow-cases N]
+    python benchmarks/guidance.py [fast] [slow] [steps] [degraded] [--cases N] [--slow-cases N]
 
 Times are CPU seconds on one thread. The methods of one case run one after another, so that they meet the same machine.
 """
@@ -28,7 +28,6 @@ from physcorr.video import write_video
 
 TRAJECTORY = Method.choose("trajectory")
 FAST = {
-    "control": CONTROL,
     "trajectory": TRAJECTORY,
     "best-of-8": Method.choose("best-of-n"),
     "oracle": Method.choose("oracle"),
@@ -64,20 +63,28 @@ class Bench:
         row |= {f"+{ahead}": distances[case.scene.context - 1 + ahead] for ahead in (5, 10, 20)}
         self.rows[label].append(score(sim).to_dict() | row)
 
-    def methods(self, seed, slow):
-        for label, method in (FAST | SLOW if slow else FAST).items():
+    def beside_control(self, methods, seed):
+        if not any(row["seed"] == seed for row in self.rows["control"]):
+            self.run("control", CONTROL, self.case(seed))
+        for label, method in methods.items():
             self.run(label, method, self.case(seed))
+
+    def slow(self, seed):
+        self.beside_control(SLOW, seed)
+
+    def fast(self, seed):
+        self.beside_control(FAST, seed)
         case = self.case(seed)
         floor = to_frames(self.adapter.decode(self.adapter.encode(to_video(case.truth))))[0]
         self.record("floor", Generation(floor, Trace(), 0.0), case)
 
-    def steps(self, seed, slow):
+    def steps(self, seed):
         for steps in STEP_COUNTS:
             control = f"control, {steps} steps"
             self.run(control, CONTROL, self.case(seed), steps, control)
             self.run(f"trajectory, {steps} steps", TRAJECTORY, self.case(seed), steps, control)
 
-    def degraded(self, seed, slow):
+    def degraded(self, seed):
         case = self.case(seed)
         noise = np.random.default_rng(seed).normal(0, CONTEXT_NOISE, case.truth.shape)
         path = self.scratch / "worn.mp4"
@@ -89,8 +96,7 @@ class Bench:
         # Only the guide's simulator is wrong: the clip is still scored under the true laws.
         laws = replace(case.scene.laws, restitution=WRONG_RESTITUTION, wall_restitution=WRONG_RESTITUTION)
         misled = replace(case, context=case.context.under(replace(case.scene, laws=laws)))
-        if not any(row["seed"] == seed for row in self.rows["control"]):
-            self.run("control", CONTROL, case)
+        self.beside_control({}, seed)
         self.run("trajectory, wrong restitution", TRAJECTORY, misled)
 
 
@@ -133,7 +139,7 @@ def print_tables(results):
 
 
 def main():
-    parts = ["methods", "steps", "degraded"]
+    parts = ["fast", "slow", "steps", "degraded"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--cases", type=int, default=64)
@@ -146,8 +152,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         for part in args.parts:
-            for index in tqdm(range(min(args.cases, args.step_cases) if part == "steps" else args.cases), part):
-                getattr(bench, part)(args.seed + index, index < args.slow_cases)
+            cases = min(args.cases, {"slow": args.slow_cases, "steps": args.step_cases}.get(part, args.cases))
+            for index in tqdm(range(cases), part):
+                getattr(bench, part)(args.seed + index)
     if args.csv:
         write_csv(args.csv, [row for rows in bench.rows.values() for row in rows])
     print_tables(bench.rows)
