@@ -63,9 +63,20 @@ def run(args: argparse.Namespace) -> int | None:
 def _pairs(args: argparse.Namespace) -> int:
     """sample each case several times, and pair its best clip with its worst"""
     if args.clips:
-        sampling = ("prompts", "hard_prompts", "contexts", "simulated", "cases", "samples", "shared_noise", "guided")
+        sampling = (
+            "prompts",
+            "hard_prompts",
+            "contexts",
+            "simulated",
+            "cases",
+            "samples",
+            "shared_noise",
+            "pair_steps",
+            "guided",
+        )
         for flag in filter(vars(args).get, sampling):
             raise InputError(f"--clips samples nothing; drop --{flag.replace('_', '-')}")
+        args.recipe = args.recipe or "paper"
         pairs = _tuning(args, "rollout").given_pairs(args.clips, args.out)
     else:
         tuning = _tuning(args)
@@ -79,7 +90,7 @@ def _train(args: argparse.Namespace) -> None:
     """train a LoRA on pairs; also under 'accelerate launch'"""
     pairs = read_pairs(args.pairs)
     generator = filled(pairs.generator, argparse.Namespace(**vars(args) | {"steps": None}))
-    training = dpo_options.chosen_recipe(args, generator).training
+    training = dpo_options.chosen_recipe(args, generator, pairs.reward).training
 
     from accelerate import PartialState
 
@@ -144,7 +155,7 @@ def _chosen(args: argparse.Namespace, default_judge: str | None = None) -> tuple
 
 def _tuning(args: argparse.Namespace, default_judge: str | None = None) -> Tuning:
     generator, reward = _chosen(args, default_judge)
-    recipe = dpo_options.chosen_recipe(args, generator)
+    recipe = dpo_options.chosen_recipe(args, generator, reward)
     return Tuning(generator, reward, recipe, args.workers, args.scheduler, args.overwrite)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..dpo.generator import Generator
+from ..dpo.reward import RewardSettings
 from ..dpo.settings import RECIPES, Recipe
 from .actions import filled
 from .options import natural_int, positive_float, positive_int, whole
@@ -58,6 +59,7 @@ def add_recipe_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipe", choices=RECIPES, help="the defaults (built-in for that model, and else paper)")
 
 
-def chosen_recipe(args: argparse.Namespace, generator: Generator) -> Recipe:
+def chosen_recipe(args: argparse.Namespace, generator: Generator, reward: RewardSettings) -> Recipe:
     recipe = filled(RECIPES[args.recipe or ("built-in" if generator.built_in else "paper")], args)
+    recipe = replace(recipe, training=replace(recipe.training, local=recipe.training.local and reward.by_rollout))
     return replace(recipe, **{part: filled(getattr(recipe, part), args) for part in ("draws", "weighting", "training")})

@@ -15,7 +15,7 @@ from ..dpo.reward.questions import write_questions
 from ..dpo.reward.settings import RewardSettings, describe_reward
 from ..errors import InputError
 from ..report import format_table, write_csv
-from ..runs import claim_files, plain
+from ..runs import claim, claim_files, plain
 from .actions import add_actions, filled
 from .options import add_overwrite_argument, positive_float, positive_int
 from .reward_options import add_language_arguments, add_reward_arguments
@@ -120,7 +120,10 @@ def _distill(args: argparse.Namespace) -> None:
 
     from ..dpo.reward.distill import distill
 
-    rows = distill(teacher, student, candidates, args.out, args.steps, args.batch, args.learning_rate, args.overwrite)
+    with claim(args.out):
+        rows = distill(
+            teacher, student, candidates, args.out, args.steps, args.batch, args.learning_rate, args.overwrite
+        )
     print(format_table(rows, ("judge", "agreement", "divergence", "seconds")))
     shown = f"--judge-frames {student.frames} --judge-pixels {student.pixels}"
     print(f"\nuse it: physcorr reward score CLIP --judge-model {args.out / 'student'} {shown}")

@@ -90,9 +90,10 @@ class PreferenceObjective(nn.Module):
         condition = {name: torch.cat([group[name] for group in groups]).to(device) for name in groups[0]}
         clean, weights, costs = condition.pop("latents"), condition.pop("weight"), condition.pop("costs", None)
         each = (len(groups), len(clean) // len(groups))
+        low, high = self.settings.levels
         drawn = (
             rng.standard_normal((len(groups), *clean.shape[1:]), np.float32),
-            rng.uniform(*self.settings.levels, len(groups)).clip(min=_LOWEST_LEVEL),
+            rng.uniform(low, high, len(groups)).clip(min=_LOWEST_LEVEL),
         )
         noise, levels = (torch.from_numpy(x).to(device, torch.float32).repeat_interleave(each[1], 0) for x in drawn)
 

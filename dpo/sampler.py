@@ -41,11 +41,12 @@ def write_samples(adapter: Adapter, generator: Generator, source: Source, draws:
     sampling = sampling_for(adapter, [source.clip] if source.clip else [], prompt=source.prompt, **generator.asked)
     sampling = replace(sampling, steps=min(draws.pair_steps or sampling.steps, sampling.steps))
     case = _case(adapter, generator, source, sampling)
-    noise, clips = group_noise(source.seed, adapter.noise_shape(sampling), draws), {}
+    noise = group_noise(source.seed, adapter.noise_shape(sampling), draws)
+    clips: list[np.ndarray] = []
     for start in range(0, len(noise), size := _BATCH if adapter.scene else 1):
         some = noise[start : start + size]
-        clips |= dict(enumerate(adapter.sample(np.stack([case.frames] * len(some)), some, sampling), start))
-    named = {f"{index}.mp4": frames for index, frames in clips.items()}
+        clips.extend(adapter.sample(np.stack([case.frames] * len(some)), some, sampling))
+    named = {f"{index}.mp4": frames for index, frames in enumerate(clips)}
     if draws.guided:
         named["guided.mp4"] = generate(adapter, [case], Method.choose("trajectory"), sampling, noise[0])[0].frames
     for name, frames in named.items():

@@ -41,9 +41,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     """
     require("peft")
     generator = generator or pairs.generator
-    if training.local and not (
-        generator.built_in and pairs.reward.judge == "rollout" and pairs.reward.form != "subject"
-    ):
+    if training.local and not (generator.built_in and pairs.reward.by_rollout):
         raise InputError("local preferences need the built-in model and the rollout judge's scores; add --no-local")
     local = RolloutJudge(pairs.reward.scene) if training.local else None
     accelerator = _accelerator(generator, training)

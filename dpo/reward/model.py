@@ -71,7 +71,7 @@ class PhysicsRM:
         found = iter(self._cached(self.subject, lambda _: self.subject.settings, sound, parallel=False))
         filled = []
         for reward in rewards:
-            part = {"error": reward.error} if reward.error else next(found)
+            part: dict[str, Any] = {"error": reward.error} if reward.error else next(found)
             filled.append(Reward(**part) if "error" in part else replace(reward, subject=part["value"]))
         return filled
 

@@ -35,6 +35,11 @@ class RewardSettings:
     relevance: float | None = None
     reward_batch: int | None = None
 
+    @property
+    def by_rollout(self) -> bool:
+        """Whether the rollout scorer has a part in the ranking."""
+        return self.settled().judge == "rollout" and self.form != "subject"
+
     def settled(self, default_judge: str = "rollout") -> "RewardSettings":
         """With the judge that the other settings imply, or else the default."""
         flags = [name for name in _OF_LANGUAGE if getattr(self, name) is not None]

@@ -13,7 +13,7 @@ from .judge import Candidate, pick_frames, spread
 from .pretrained import load_network, model_identity
 
 SUBJECT_MODEL = "facebook/dinov2-small"
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 _FRAMES_AT_ONCE = 32
 
 
@@ -48,7 +48,7 @@ class SubjectConsistency:
 
         network, features = self._network, []
         for some in torch.from_numpy(frames).split(_FRAMES_AT_ONCE):
-            pixels = ((some / 255 - torch.from_numpy(_MEAN)) / torch.from_numpy(_DEVIATION)).movedim(-1, 1)
+            pixels = ((some / 255 - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)).movedim(-1, 1)
             features.append(network(pixels.to(network.device, network.dtype)).last_hidden_state[:, 0].float().cpu())
         return torch.nn.functional.normalize(torch.cat(features), dim=1).numpy()
 

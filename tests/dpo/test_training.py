@@ -13,12 +13,12 @@ from safetensors.torch import load_file
 from tiny import tiny_pipeline
 
 from physcorr.dpo import trainer
-from physcorr.dpo.loss import PreferenceObjective, dpo_loss
+from physcorr.dpo.loss import PreferenceObjective, dpo_loss, lora_as
 from physcorr.models import adapt, load_model, prediction_errors, to_video, training
 from physcorr.models.lora import LORA_FILE
 from physcorr.video import open_clip
 
-QUICK = "--batch 1 --rank 2 --validation-cases 0 --supervised 0"
+QUICK = "--batch 1 --rank 2 --validation-cases 0 --no-local --reference base"
 
 
 @pytest.fixture
@@ -37,6 +37,17 @@ def test_the_loss_matches_a_hand_calculation():
     loss, margins = dpo_loss(errors, reference, torch.tensor([0.5, 3.0]), beta=100)
     assert margins.tolist() == pytest.approx([2, -1], abs=1e-4)
     assert loss.item() == pytest.approx((0.5 * 0.126928 + 3 * 1.313262) / 2, abs=1e-4)
+
+
+def test_a_reference_with_other_weights_is_not_confused_with_the_model_under_autocast():
+    layer, one = torch.nn.Linear(1, 1, bias=False), torch.ones(1, 1)
+    torch.nn.init.constant_(layer.weight, 2)
+    with torch.autocast("cpu"):
+        before = layer(one)
+        with torch.no_grad(), lora_as({layer.weight: 5 * one}):
+            reference = layer(one)
+        after = layer(one)
+    assert (before.item(), reference.item(), after.item(), after.requires_grad) == (2, 5, 2, True)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +121,11 @@ def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch)
     run(f"dpo train p {QUICK} --steps 1 --learning-rate 1e-9 --lora whole/lora --out further")
     torch.testing.assert_close(load_file(f"further/lora/{LORA_FILE}"), whole, rtol=0, atol=1e-7)
     assert log_of(tmp_path / "further")[0]["margin"] != 0  # the reference is still the model with no LoRA
+    moving = "--local --reference start --lora whole/lora"
+    run(f"dpo train p {QUICK} --steps 2 {moving} --out moved")
+    first, second = log_of(tmp_path / "moved")
+    assert (first["margin"], first["winner_ratio"]) == pytest.approx((0, 1), abs=1e-5)
+    assert second["winner_ratio"] != 1
     assert "another rank" in run("dpo train p --rank 3 --lora whole/lora --out other", status=2)
 
 
