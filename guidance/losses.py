@@ -47,7 +47,8 @@ def pixel_loss(aim: Aim) -> Tensor:
 
 def moment_loss(aim: Aim) -> Tensor:
     """The MSE of each ball colour's mass, in balls, and centroid, in picture sides."""
-    return functional.mse_loss(*(_moments(picture, aim.scene) for picture in aim.pictures()))
+    decoded, wanted = aim.pictures()
+    return functional.mse_loss(_moments(decoded, aim.scene), _moments(wanted, aim.scene))
 
 
 def _moments(picture: Tensor, scene: Scene) -> Tensor:

@@ -45,7 +45,8 @@ def _panel(panel: Panel, ghosts: np.ndarray, frame: int) -> np.ndarray:
             ring = round((radius * zoom + 3) * 2**_SHIFT)
             pale = ((color.astype(float) + contrast) / 2).tolist()
             cv2.circle(picture, fixed(ghost).tolist(), ring, pale, 1, cv2.LINE_AA, _SHIFT)
-    picture = cv2.copyMakeBorder(picture, _HEADER, *[_GAP // 2] * 3, cv2.BORDER_CONSTANT, value=_CHROME)
+    edge = _GAP // 2
+    picture = cv2.copyMakeBorder(picture, _HEADER, edge, edge, edge, cv2.BORDER_CONSTANT, value=_CHROME)
     label = panel.label + (" (context)" if frame < scene.context else "")
     cv2.putText(picture, label, (_GAP, _HEADER - 9), cv2.FONT_HERSHEY_SIMPLEX, 0.55, _TEXT, 1, cv2.LINE_AA)
     return picture

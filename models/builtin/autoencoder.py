@@ -59,7 +59,7 @@ class _Decoder(nn.Module):
         return torch.tensordot(palette.T, torch.stack([*visible, bare]), 1).transpose(0, 1)
 
 
-class HeatmapAutoencoder(ModelMixin, ConfigMixin):
+class HeatmapAutoencoder(ModelMixin, ConfigMixin):  # type: ignore[misc]
     """Videos are (B, 3, T, size, size) in [-1, 1]; latents are (B, balls, T, GRID, GRID)."""
 
     @register_to_config

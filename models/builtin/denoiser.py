@@ -53,7 +53,7 @@ class _Stage(nn.Module):
         return tokens, self.cell_head(normed) + (down[..., None] + across[..., None, :]).flatten(-2)
 
 
-class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):
+class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):  # type: ignore[misc]
     """Refines a distribution over each ball's place in stages; its clean estimate is the expected heat map."""
 
     @register_to_config

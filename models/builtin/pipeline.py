@@ -75,7 +75,7 @@ class BilliardsPipeline(DiffusionPipeline):
         for timestep in self.progress_bar(self.scheduler.timesteps):
             # Context frames have timestep 0 and so no velocity: the step leaves them as they are.
             velocity = self.transformer(hidden_states=latents, timestep=timestep * generated)
-            latents = self.scheduler.step(velocity, timestep, latents, return_dict=False)[0]
+            latents = self.scheduler.step(velocity, timestep, latents, return_dict=False)[0]  # type: ignore[arg-type]
 
         if output_type == "latent":
             return BilliardsOutput(latents)
