@@ -115,6 +115,8 @@ def _inputs_of(source: Source) -> list[Any]:
 def _sample(generator: Generator, draws: Draws, store: Store, memo: Memo, item: tuple[str, Source]) -> None:
     from .sampler import write_samples  # keeps torch out of a process that only directs
 
+    if store.result(item[0]) is not None:  # a worker that outlived a killed run may have filed it
+        return
     adapter = generator.source.held(memo)
     if generator.built_in and generator.lora and draws.samples > 1:
         _merge_lora(adapter.denoisers()[0])

@@ -33,14 +33,16 @@ def write_histograms(path: Path, scores: np.ndarray, gaps: np.ndarray, weights: 
 
 def write_curves(path: Path, log: Sequence[Mapping[str, float]], validation: Sequence[Mapping[str, float]]) -> None:
     figure = Figure(figsize=(15, 3.4), layout="constrained")
-    *panels, last = figure.subplots(1, len(_PANELS) + 1)
-    for axes, (title, names) in zip(panels, _PANELS.items(), strict=True):
+    panels = figure.subplots(1, len(_PANELS) + bool(validation))
+    for axes, (title, names) in zip(panels, _PANELS.items(), strict=False):
         for name in names:
             axes.plot([row["step"] for row in log], [row[name] for row in log], lw=1, label=name.partition("_")[0])
         axes.set(xlabel="step", title=title)
-    panels[-1].legend(frameon=False)
-    last.plot([row["step"] for row in validation], [row["physcore"] for row in validation], "o-")
-    last.set(xlabel="step", title="validation PhyScore")
+        if len(names) > 1:
+            axes.legend(frameon=False)
+    if validation:
+        panels[-1].plot([row["step"] for row in validation], [row["physcore"] for row in validation], "o-")
+        panels[-1].set(xlabel="step", title="validation PhyScore")
     _write(path, figure)
 
 
