@@ -94,8 +94,8 @@ def generate(
         ]
         trace.note(f"it chooses among {len(draws)} unguided samples")
     seconds = (time.perf_counter() - started) / len(cases)
-    used = guide.contexts or [None] * len(cases)
-    return [Generation(frames, trace.of_case(index), seconds, used[index]) for index, frames in enumerate(clips)]
+    used = dict(enumerate(guide.contexts))
+    return [Generation(frames, trace.of_case(index), seconds, used.get(index)) for index, frames in enumerate(clips)]
 
 
 def _guide(method: Method, cases: Sequence[Case | OpenCase], sampling: Sampling) -> Guide:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -80,8 +80,8 @@ class Adapter(ABC):
 
     def sampling(self, **asked: Any) -> Sampling:
         """A checked `Sampling`, with this model's own frame count and size where `asked` has None or nothing."""
-        defaults = {"frames": self.default_frames, "size": self.scene.look.size if self.scene else self.default_size}
-        chosen = Sampling(**defaults | {name: value for name, value in asked.items() if value is not None})
+        own = Sampling(frames=self.default_frames, size=self.scene.look.size if self.scene else self.default_size)
+        chosen = replace(own, **{name: value for name, value in asked.items() if value is not None})
         self.check_sampling(chosen)
         return chosen
 

@@ -42,7 +42,7 @@ def save_lora(adapter: Adapter, folder: Path) -> None:
     part = "unet" if denoiser is getattr(adapter.pipe, "unet", None) else "transformer"
     weights = LoraBaseMixin.pack_weights(get_peft_model_state_dict(denoiser), part)
     settings = LoraBaseMixin.pack_weights(denoiser.peft_config["default"].to_dict(), part)
-    LoraBaseMixin.write_lora_layers(weights, str(folder), True, LORA_FILE, None, True, settings)
+    LoraBaseMixin.write_lora_layers(weights, str(folder), True, LORA_FILE, None, True, settings)  # type: ignore[arg-type]
 
 
 def load_lora(adapter: Adapter, lora: Path) -> None:

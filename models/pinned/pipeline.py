@@ -36,10 +36,10 @@ class PinnedWanOutput(BaseOutput):
 class PinnedWanPipeline(DiffusionPipeline):
     """Euler steps, with the context's clean latents in place of the first slices and one timestep for all tokens."""
 
-    model_cpu_offload_seq = "transformer->vae"
+    model_cpu_offload_seq: Any = "transformer->vae"
     vae: AutoencoderKLWan
     transformer: WanTransformer3DModel
-    scheduler: FlowMatchEulerDiscreteScheduler
+    scheduler: Any
 
     def __init__(
         self, vae: AutoencoderKLWan, transformer: WanTransformer3DModel, scheduler: FlowMatchEulerDiscreteScheduler
