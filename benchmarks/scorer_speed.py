@@ -9,7 +9,6 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import tempfile
 import time
-from itertools import chain
 from pathlib import Path
 
 import av
@@ -18,7 +17,7 @@ import numpy as np
 import trackpy
 
 from physcorr import Simulation, score
-from physcorr.sim import billiards, billiards_path, draw, simulate
+from physcorr.sim import CLIP_FRAMES, billiards, billiards_path, draw, simulate
 from physcorr.sim.conditions import box_scene
 from physcorr.video import open_clip, write_video
 
@@ -27,7 +26,7 @@ def box_clip(balls, radius, size):
     rng, world = np.random.default_rng(10_000), (10.0, 10 * size[1] / size[0])
     scene = box_scene(np.full(balls, radius), rng.integers(70, 256, (balls, 3)), world, 15, 0.0, size[0])
     start = (rng.permutation(np.argwhere(np.ones((8, 8))))[:balls] + 0.5) / 8 * world
-    return scene, simulate(scene.laws, start, rng.normal(0, 6 * radius, start.shape), 49, 15)[0]
+    return scene, simulate(scene.laws, start, rng.normal(0, 6 * radius, start.shape), CLIP_FRAMES, 15)[0]
 
 
 def with_pyav(path):
@@ -37,8 +36,8 @@ def with_pyav(path):
             frame.to_ndarray(format="rgb24")
 
 
-def with_trackpy(path, radius):
-    frames = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in chain.from_iterable(open_clip(path).chunks())]
+def with_trackpy(path, radius, count):
+    frames = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in open_clip(path, max_frames=count).read()]
     found = trackpy.batch(frames, 2 * round(radius) + 1, minmass=10 * radius**2, processes=1)
     return trackpy.link(found, 2 * radius, adaptive_stop=1)
 
@@ -60,7 +59,9 @@ def row(name, path, scene):
         raise SystemExit(f"{name}: the wrong number of balls was inferred")
     jobs = with_pyav, lambda path: open_clip(path).read(), lambda path: score(path, scene), score
     pyav, reader, known, inferred = milliseconds([lambda job=job: job(path) for job in jobs], 2)
-    (other,) = milliseconds([lambda: with_trackpy(path, scene.look.radii[0])], 0)
+    # On large frames trackpy takes minutes, so it is timed on two of them and scaled.
+    count = CLIP_FRAMES if max(scene.look.size) <= 128 else 2
+    other = milliseconds([lambda: with_trackpy(path, scene.look.radii[0], count)], 0)[0] * CLIP_FRAMES / count
     times = " | ".join(f"{value:.1f}" for value in (pyav, reader, known, inferred, other))
     ratios = f"{known / pyav:.2f} | {known / reader:.2f} | {other / known:.0f} | {other / inferred:.0f}"
     return f"| {name} | {times} | {ratios} |"
@@ -71,7 +72,7 @@ def main():
     trackpy.quiet()
     clips = {
         "billiards, 128 px": (billiards(), billiards_path(10_000)[0]),
-        "5 balls, 720p": box_clip(5, 0.25, (1280, 720)),
+        "5 balls, 720p": box_clip(5, 0.12, (1280, 720)),
         "64 balls, 512 px": box_clip(64, 0.2, (512, 512)),
     }
     columns = "49 frames; ms", "PyAV", "our reader", "known scene", "inferred", "trackpy"
