@@ -34,8 +34,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
-    from ..report.entries import npz_beside
     from ..sim import Simulation, billiards
+    from ..video import npz_beside
 
     if args.clip == "billiards" and not clip.exists():
         if args.world_size or args.crop or args.fps or args.context:

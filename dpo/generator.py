@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..experiments.pinned import Memo, ModelSource, one_thread, pin, pin_model
 from ..experiments.sweep.plan import versions
 from ..runs.store import Store, hash_files, hash_value
+from ..video import npz_beside
 from .reward import Candidate
 from .settings import Draws
 from .sources import Source
@@ -108,8 +109,8 @@ def candidates_in(folder: Path, record: dict[str, Any]) -> list[Candidate]:
 
 
 def _inputs_of(source: Source) -> list[Any]:
-    beside = source.clip and source.clip.with_suffix(".npz")
-    return [source.fingerprint, source.prompt, source.seed, hash_files(beside) if beside and beside.is_file() else None]
+    beside = source.clip and npz_beside(source.clip)
+    return [source.fingerprint, source.prompt, source.seed, hash_files(beside) if beside else None]
 
 
 def _sample(generator: Generator, draws: Draws, store: Store, memo: Memo, item: tuple[str, Source]) -> None:

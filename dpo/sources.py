@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..eval.overlap import count_collisions
 from ..runs.store import hash_files, hash_value
 from ..sim import CLIP_FRAMES, Scene, Simulation, billiards, billiards_path, estimate_state, simulate
-from ..video import open_clip
+from ..video import npz_beside, open_clip
 from .listing import list_candidates, read_lines
 
 PROMPTS = Path(__file__).with_name("prompts")
@@ -75,9 +75,9 @@ def clip_sources(paths: Sequence[Path], prompt: str = "") -> list[Source]:
 def _collisions(source: Source, scene: str | None) -> int:
     if source.clip is None:
         return count_collisions(Simulation.from_centers(billiards_path(source.seed)[0], billiards()))
-    beside, context = source.clip.with_suffix(".npz"), open_clip(source.clip, max_frames=Scene.context)
+    context = open_clip(source.clip, max_frames=Scene.context)
     if len(context) < 2:  # one picture shows no motion
         return 0
-    sim = Simulation.from_video(context, scene=scene or (beside if beside.is_file() else None))
+    sim = Simulation.from_video(context, scene=scene or npz_beside(source.clip))
     ahead, _ = simulate(sim.scene.laws, *estimate_state(sim), CLIP_FRAMES, sim.scene.fps)
     return count_collisions(Simulation.from_centers(ahead, sim.scene))

@@ -12,7 +12,7 @@ from ..guidance.context import MOVING_FRAMES
 from ..models import Adapter, Sampling
 from ..sim import Scene, billiards, billiards_path, draw, estimate_state, load_scene
 from ..sim.setting import SceneSource
-from ..video import Clip, open_clip
+from ..video import Clip, npz_beside, open_clip
 from .sizing import Size, resized
 
 _BLUR_PIXELS = 9
@@ -97,8 +97,7 @@ def _opened(
         raise _not_made_for(path, own, f"it runs at {clip.fps:g} frames a second")
     if own and not _shows(clip, own):
         raise _not_made_for(path, own, "its context cannot be tracked as those balls on that ground")
-    beside = path.with_suffix(".npz")
-    return resized(clip, size), scene or (beside if beside.is_file() else own)
+    return resized(clip, size), scene or npz_beside(path) or own
 
 
 def _billiards_at(size: Size | None) -> Scene:

@@ -16,15 +16,11 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..runs import atomic_folder
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint, trained_weights
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _LOG_ROWS = 200  # each is the mean of the steps since the last
-
-
-def warm_then_decay(step: int, steps: int) -> float:
-    """The learning rate's factor: a short ramp up, a plateau, then a straight line to zero."""
-    return min((step + 1) / max(0.01 * steps, 1), 1.0, (steps - step) / (0.7 * steps))
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,6 @@ class TrainingJob:
     optimizers: Sequence[Optimizer]
     steps: int
     seed: int = 0
-    schedule: Callable[[int, int], float] = warm_then_decay
     accumulation: int = 1
     validate: Callable[[], Mapping[str, float]] | None = None
     validations: int = 1
@@ -51,10 +46,8 @@ class TrainingJob:
 
 
 def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progress:
-    """Run the job to its last step, going on from `checkpoint` if that file exists."""
+    """Run the job to its last step, at constant learning rates, going on from `checkpoint` if that file exists."""
     objective = accelerator.prepare(job.objective)
-    groups = [group for optimizer in job.optimizers for group in optimizer.param_groups]
-    rates = [group["lr"] for group in groups]
     optimizers = [accelerator.prepare(optimizer) for optimizer in job.optimizers]
     identity = {"name": job.name, "steps": job.steps, "seed": job.seed, **job.settings}
     weights = trained_weights(job.objective)
@@ -69,8 +62,6 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
         range(progress.done, job.steps), job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet
     )
     for step in bar:
-        for group, rate in zip(groups, rates, strict=True):
-            group["lr"] = rate * job.schedule(step, job.steps)
         values = _accumulate(job, objective, step, accelerator)
         if not math.isfinite(values["loss"]):
             raise InputError(f"the {job.name} loss is not finite at step {step}; the last checkpoint is kept")
@@ -90,6 +81,14 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
         weights[name].copy_(value)
     accelerator.wait_for_everyone()
     return progress
+
+
+def save_pipeline(pipe: Any, folder: Path, checkpoints: Sequence[Path]) -> None:
+    """Save a trained pipeline whole, then drop its checkpoints, so that the next run in that folder starts afresh."""
+    with atomic_folder(folder) as draft:
+        pipe.save_pretrained(draft)
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
 
 
 def _accumulate(job: TrainingJob, objective: nn.Module, step: int, accelerator: Accelerator) -> dict[str, float]:

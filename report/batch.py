@@ -13,8 +13,8 @@ from ..eval import Difference, Score, reference_distances, score
 from ..eval.difference import mean_over_balls
 from ..runs import atomic_path
 from ..sim import Scene, Simulation, describe, load_scene, read_npz, rollout
-from ..video import Clip, Crop, open_clip
-from .entries import Entry, npz_beside
+from ..video import Clip, Crop, npz_beside, open_clip
+from .entries import Entry
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..video import Crop, find_clips
-from ..video.finding import CLIP_SUFFIXES
+from ..video.finding import unsuffixed
 from ..video.images import IMAGE_SUFFIXES, is_animated
 from .given_tracks import GivenTracks
 from .reading import VIDEO_COLUMN, Table, read_table
@@ -53,29 +53,19 @@ def with_references(entries: Sequence[Entry], reference: Path) -> list[Entry]:
     truths = find_clips(reference) if reference.is_dir() else [reference]
     if truths == [reference]:
         return [replace(entry, reference=reference) for entry in entries]
-    by_name = {_unsuffixed(truth.relative_to(reference)): truth for truth in [*reference.rglob("*.npz"), *truths]}
+    by_name = {unsuffixed(truth.relative_to(reference)): truth for truth in [*reference.rglob("*.npz"), *truths]}
     matched = []
     for entry in entries:
-        own = _unsuffixed(entry.within or Path(entry.path.name))
+        own = unsuffixed(entry.within or Path(entry.path.name))
         truth = by_name.get(own) or by_name.get(Path(own.name))
         lack = None if truth else f"{reference} has no clip named {own}; add it, or leave this clip out"
         matched.append(replace(entry, reference=truth, fault=entry.fault or lack))
     return matched
 
 
-def npz_beside(path: Path) -> Path | None:
-    """The NAME.npz that holds the constants of NAME.mp4, if there is one."""
-    beside = Path(f"{_unsuffixed(path)}.npz")
-    return beside if beside.is_file() else None
-
-
 def scene_source(text: str, folder: Path = Path()) -> Path | str:
     """A scene's name as it is, or its file's absolute path."""
     return text if text == "billiards" else (folder / text).absolute()
-
-
-def _unsuffixed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in {*CLIP_SUFFIXES, ".npz"} else path
 
 
 def _entries_of(name: str) -> list[Entry]:

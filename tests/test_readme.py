@@ -17,7 +17,7 @@ def test_the_commands_on_the_first_screen_run(tmp_path, monkeypatch, capsys):
         shortened = ["--steps", "2"] if "--cap" in command else []
         assert main([*shlex.split(command), *shortened]) == 0
         assert re.search("rollout.5", capsys.readouterr().out)
-    assert (tmp_path / "first/report/index.html").is_file()
+    assert len((tmp_path / "first/report/scores.csv").read_text().splitlines()) == 3  # the control and the guided clip
 
 
 def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():

@@ -9,7 +9,7 @@ from typing import Any
 from ...eval import SCORER_VERSION, Score, score
 from ...runs.store import hash_files
 from ...sim import Scene, Simulation, infer_scene, load_scene
-from ...video import open_clip
+from ...video import npz_beside, open_clip
 from .judge import Candidate, Verdict
 
 _LOST_SHARE = 0.01  # of the ball-frames: what the tracker may miss in a sound clip
@@ -50,8 +50,7 @@ class RolloutJudge:
         return Simulation.from_video(candidate.path, scene=scene)
 
     def _source(self, candidate: Candidate) -> str | os.PathLike | None:
-        beside = candidate.path.with_suffix(".npz")
-        return self.scene or candidate.scene or (beside if beside.is_file() else None)
+        return self.scene or candidate.scene or npz_beside(candidate.path)
 
 
 def verdict_of(result: Score, scene: Scene) -> Verdict:

@@ -12,7 +12,7 @@ from ... import __version__
 from ...errors import InputError
 from ...eval import SCORER_VERSION
 from ...runs.store import hash_value
-from ...video import find_clips
+from ...video import find_clips, npz_beside
 from ..pinned import Memo, ModelSource, Pinned, pin, pin_model
 from .grid import Setting
 from .spec import Sweep
@@ -109,13 +109,13 @@ def _cases(sweep: Sweep, memo: Memo) -> list[CaseSource]:
     stems = Counter(path.stem for path in paths)
     seen: dict[str, Path] = {}
     for path in paths:
-        clip, npz = pin(path, memo), path.with_suffix(".npz")
+        clip, npz = pin(path, memo), npz_beside(path)
         if clip.sha256 in seen:
             raise InputError(f"{path} is the same clip as {seen[clip.sha256]}, and would count twice; drop one")
         seen[clip.sha256] = path
         # A clip's noise follows from its content, so that adding or renaming clips changes no other's.
         name, seed = path.stem if stems[path.stem] == 1 else str(path), int(clip.sha256[:7], 16)
-        cases.append(CaseSource(name, seed, clip, scene or (pin(npz, memo) if npz.is_file() else None)))
+        cases.append(CaseSource(name, seed, clip, scene or (pin(npz, memo) if npz else None)))
     return cases
 
 

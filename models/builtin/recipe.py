@@ -7,8 +7,8 @@ import torch
 from accelerate import Accelerator
 from diffusers.schedulers.scheduling_flow_match_euler_discrete import FlowMatchEulerDiscreteScheduler
 
-from ...runs import atomic_folder, refuse_existing
-from ..training import TrainingJob, fit
+from ...runs import refuse_existing
+from ..training import TrainingJob, fit, save_pipeline
 from .autoencoder import HeatmapAutoencoder
 from .denoiser import HeatmapDenoiser
 from .objectives import AutoencoderObjective, DenoiserObjective
@@ -26,18 +26,14 @@ class Recipe:
 
 def train(recipe: Recipe, out: Path, overwrite: bool = False) -> Path:
     """Train both networks, going on from the checkpoints in `out`, and return the folder of the saved pipeline."""
-    folder, checkpoints = out / "pipeline", out / "checkpoints"
+    folder = out / "pipeline"
+    checkpoints = [out / "checkpoints" / f"{part}.safetensors" for part in ("autoencoder", "denoiser")]
     refuse_existing([folder], overwrite)
     accelerator = Accelerator(mixed_precision="bf16" if recipe.bf16 else "no")
-    autoencoder = train_autoencoder(
-        checkpoints / "autoencoder.safetensors", recipe.autoencoder_steps, recipe.seed, accelerator
-    )
-    denoiser = train_denoiser(
-        checkpoints / "denoiser.safetensors", recipe.denoiser_steps, recipe.seed, accelerator, recipe.compiled
-    )
+    autoencoder = train_autoencoder(checkpoints[0], recipe.autoencoder_steps, recipe.seed, accelerator)
+    denoiser = train_denoiser(checkpoints[1], recipe.denoiser_steps, recipe.seed, accelerator, recipe.compiled)
     if accelerator.is_main_process:
-        with atomic_folder(folder) as draft:
-            assemble(autoencoder, denoiser).save_pretrained(draft)
+        save_pipeline(assemble(autoencoder, denoiser), folder, checkpoints)
     return folder
 
 

@@ -13,12 +13,12 @@ from diffusers.models.transformers.transformer_wan import WanTransformer3DModel
 from torch import Tensor, nn
 
 from ...errors import InputError
-from ...runs import atomic_folder, refuse_existing
+from ...runs import refuse_existing
 from ...sim import CLIP_FRAMES, billiards, billiards_path, draw
 from ..noising import prediction_errors
 from ..pixels import to_video
 from ..sources import Source
-from ..training import TrainingJob, fit
+from ..training import TrainingJob, fit, save_pipeline
 from .loading import load_wan_vae
 from .pipeline import SHIFT, PinnedWanAdapter, PinnedWanPipeline
 from .weights import HEAD_WIDTH
@@ -90,8 +90,7 @@ def train_wan(
     checkpoint = out / "checkpoints" / "wan.safetensors"
     pipe = train_transformer(recipe, load_wan_vae(vae), clips, checkpoint, accelerator, compiled)
     if accelerator.is_main_process:
-        with atomic_folder(folder) as draft:
-            pipe.save_pretrained(draft)
+        save_pipeline(pipe, folder, [checkpoint])
     return folder
 
 

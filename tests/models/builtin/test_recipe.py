@@ -38,6 +38,8 @@ def test_a_resumed_run_equals_an_unbroken_one_and_can_be_sampled(tmp_path, inter
     assert len(weights(broken)) == 2
     assert weights(broken) == weights(tmp_path / "whole")
     assert train(broken) == 2
+    assert main(["train", "--out", str(broken), "--steps", "1", "--overwrite"]) == 0
+    assert weights(broken) != weights(tmp_path / "whole")
     main(["guide", "--model", str(broken / "pipeline"), "--steps", "2", "--method", "none", "--out", str(tmp_path)])
     assert (tmp_path / "seed-0/control.mp4").is_file()
 
