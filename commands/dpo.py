@@ -1,6 +1,7 @@
 """`physcorr dpo`: make preference pairs, train a LoRA on them, and test it on fresh cases."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +10,6 @@ from typing import Any
 
 from ..dpo import SHIPPED_LORA
 from ..dpo.evaluation import PAGE, evaluate
-from ..dpo.extras import require
 from ..dpo.generator import Generator
 from ..dpo.pairs import PairSet, read_pairs
 from ..dpo.reward import RewardSettings
@@ -17,6 +17,7 @@ from ..dpo.rounds import Round, Tuning
 from ..dpo.sources import Source
 from ..dpo.vbench import write_vbench
 from ..errors import InputError
+from ..extras import require
 from ..report import format_table
 from . import dpo_options
 from .actions import add_actions, filled
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace) -> int | None:
 
 def _pairs(args: argparse.Namespace) -> int:
     """sample each case several times, and pair its best clip with its worst"""
+    recipe = ["--recipe", args.recipe] if args.recipe else []
     if args.clips:
         sampling = (
             "prompts",
@@ -82,7 +84,7 @@ def _pairs(args: argparse.Namespace) -> int:
         tuning = _tuning(args)
         pairs = tuning.sampled_pairs(training_sources(args, tuning.generator, tuning.recipe.cases), args.out)
     status = _show_pairs(pairs)
-    print(f"\ntrain on them: physcorr dpo train {args.out}")
+    print("\ntrain on them: physcorr dpo train", shlex.join([str(args.out), *recipe]))
     return status
 
 
@@ -119,7 +121,7 @@ def _evaluate(args: argparse.Namespace) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     """make pairs, train and evaluate, in one command"""
-    require("peft")
+    require("dpo", "peft")
     tuning = _tuning(args)
     generator, recipe = tuning.generator, tuning.recipe
     sources = [training_sources(args, generator, recipe.cases, turn) for turn in range(recipe.rounds)]

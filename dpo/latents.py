@@ -44,6 +44,7 @@ def cache_pairs(
         generator.dtype,
         generator.resolution,
         generator.frames,
+        adapter.given_slices,
     ]
     for pair in tqdm(pairs, "latents", delay=1, mininterval=5):
         key = hash_value(

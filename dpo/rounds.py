@@ -80,6 +80,8 @@ class Tuning:
         tuning, done = self, []
         for number, some in enumerate(sources, 1):
             folder = out / f"round-{number}"
+            if (folder / "checkpoint.safetensors").exists() or (folder / "lora").exists():
+                tuning = replace(tuning, overwrite=False)  # weights were trained on the pairs that are there
             pairs = tuning.sampled_pairs(some, folder / "pairs")
             # Only the last round validates: an early one's gain is too small to tell from chance.
             training = self.recipe.training

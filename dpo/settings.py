@@ -72,7 +72,7 @@ RECIPES = {
     "paper": Recipe(),
     "built-in": Recipe(
         cases=60,
-        rounds=5,
+        rounds=6,
         draws=Draws(pair_steps=20, shared_noise=0.94),
         weighting=Weighting(alpha=0),
         training=Training(
@@ -83,7 +83,7 @@ RECIPES = {
             reference="start",
             local=True,
             levels=(0.55, 0.92),
-            validation_cases=32,
+            validation_cases=16,
             validations=1,
         ),
     ),

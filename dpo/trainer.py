@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ..errors import InputError
+from ..extras import require
 from ..models import Adapter, add_lora, load_model, save_lora
 from ..models.checkpoint import Progress
 from ..models.lora import LORA_FILE
@@ -19,7 +20,6 @@ from ..models.training import TrainingJob, fit
 from ..report import write_csv
 from ..runs import atomic_folder, claim, write_json
 from ..runs.store import hash_value
-from .extras import require
 from .generator import Generator
 from .latents import cache_pairs
 from .loss import PreferenceObjective
@@ -39,7 +39,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
 
     `generator` replaces the pairs' own. If it has a LoRA, training starts from that.
     """
-    require("peft")
+    require("dpo", "peft")
     generator = generator or pairs.generator
     if training.local and not (generator.built_in and pairs.reward.by_rollout):
         raise InputError("local preferences need the built-in model and the rollout judge's scores; add --no-local")
@@ -47,6 +47,8 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     accelerator = _accelerator(generator, training)
     identity = {name: value for name, value in asdict(training).items() if name not in _FREE_TO_CHANGE}
     identity |= generator.hashes | {"batches a step": training.accumulation * accelerator.num_processes}
+    if generator.context is not None:
+        identity["context"] = generator.context
     identity["pairs"] = hash_value([[pair.sha256, pair.prompt, pair.weight] for pair in pairs.pairs])
     with ExitStack() as stack:
         if accelerator.is_main_process:
@@ -54,12 +56,15 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
         if (out / "lora").exists():
             return _finished(out, hash_value(identity))
         adapter = load_model(generator.model, None, accelerator.device, generator.dtype, vae=generator.vae)
+        if generator.context is not None:
+            adapter.context_frames = generator.context
         _add_lora(adapter, generator, training)
         kept, sources = hold_out(adapter, pairs.pairs, training.validation_cases, generator.context != 0)
         with accelerator.main_process_first():
             cached = cache_pairs(adapter, generator, kept, pairs.folder / "latents", local)
         objective = PreferenceObjective(adapter, cached, training)
         learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        reward = pairs.reward.build(pairs.folder / "cache")
         job = TrainingJob(
             "dpo",
             objective,
@@ -67,7 +72,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             training.train_steps,
             training.seed,
             accumulation=training.accumulation,
-            validate=Validation(adapter, generator, pairs.reward.build(), sources, accelerator) if sources else None,
+            validate=Validation(adapter, generator, reward, sources, accelerator) if sources else None,
             validations=training.validations,
             settings=identity,
         )
@@ -88,6 +93,8 @@ def _accelerator(generator: Generator, training: Training) -> Accelerator:
     precision = training.mixed_precision or _PRECISIONS.get(getattr(torch, own), "no")
     if precision == "fp16" and cpu:
         raise InputError("fp16 training needs a GPU; choose --mixed-precision bf16 or no")
+    if not cpu and generator.device not in (None, "cuda"):
+        raise InputError(f"training cannot take --device {generator.device}; give cuda, and set CUDA_VISIBLE_DEVICES")
     return Accelerator(mixed_precision=precision, cpu=cpu)
 
 

@@ -8,11 +8,12 @@ import torch
 from diffusers.utils import logging
 
 from ..errors import InputError
+from ..extras import require
 from .adapter import Adapter
 from .builtin.pipeline import WEIGHTS, BilliardsPipeline
 from .lora import load_lora
 from .registry import adapt, pipeline_class
-from .sources import Source, gist, is_lone_network, read_index, read_network, reading, require
+from .sources import Source, gist, is_lone_network, read_index, read_network, reading
 
 DTYPES = ("float32", "bfloat16", "float16")
 
@@ -63,7 +64,7 @@ def load_model(
 def _pipeline(source: Source, index: dict[str, Any], dtype: torch.dtype, **given: Any) -> Any:
     kind, parts = pipeline_class(index["_class_name"]), _parts(index)
     if kind.__module__.startswith("diffusers"):
-        require("transformers", "sentencepiece", "ftfy")
+        require("pipelines", "transformers", "sentencepiece", "ftfy")
         import_module("transformers.utils.logging").disable_progress_bar()
     for name, (library, part_class) in parts.items():
         if name not in given and library.partition(".")[0] in ("diffusers", "transformers", "physcorr"):

@@ -7,8 +7,9 @@ from typing import Any
 from torch import nn
 
 from ..errors import InputError
+from ..extras import require
 from .adapter import Adapter
-from .sources import check_safetensors, reading, require
+from .sources import check_safetensors, reading
 
 LORA_FILE = "pytorch_lora_weights.safetensors"
 _ATTENTION = ("to_q", "to_k", "to_v", "to_out.0")
@@ -51,7 +52,7 @@ def load_lora(adapter: Adapter, lora: Path) -> None:
     if not file.is_file():
         raise InputError(f"{file} does not exist; give the folder or the safetensors file of a LoRA")
     check_safetensors(file)
-    require("peft")
+    require("pipelines", "peft")
     pipe, where = adapter.pipe, {"weight_name": file.name, "use_safetensors": True}
     with reading(file):
         if hasattr(pipe, "load_lora_weights"):

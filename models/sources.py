@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +67,6 @@ def reading(source: Source) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{source} is damaged, incomplete or of another kind: {gist(error)}") from error
-
-
-def require(*libraries: str) -> None:
-    if missing := [name for name in libraries if find_spec(name) is None]:
-        raise InputError(f"this model needs {', '.join(missing)}; run: pip install 'physcorr[pipelines]'")
 
 
 def gist(error: BaseException) -> str:

@@ -18,10 +18,10 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from ...errors import InputError
+from ...extras import require
 from ...models.training import TrainingJob, fit
 from ...runs import atomic_folder, refuse_existing, write_json
 from ...runs.store import Store, hash_files, hash_value
-from ..extras import require
 from .judge import Candidate
 from .language import LanguageJudge, VideoLanguageModel
 
@@ -72,7 +72,7 @@ def distill(
     overwrite: bool = False,
 ) -> list[dict[str, Any]]:
     """Write the student to `out`/student, resumably. Returns the agreement and speed on every fourth clip, held out."""
-    require("peft")
+    require("dpo", "peft")
     from peft import LoraConfig, get_peft_model
 
     if len(candidates) < _HELD_OUT_EVERY:

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...extras import require
 from ...runs.store import hash_files
-from ..extras import require
 
 
 def load_part(kind: str, name: str, **options: Any) -> Any:
     """`transformers.<kind>.from_pretrained(name)`, with any failure as one line."""
-    require("transformers")
+    require("dpo", "transformers")
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -18,7 +18,7 @@ def load_part(kind: str, name: str, **options: Any) -> Any:
     try:
         return getattr(transformers, kind).from_pretrained(name, **options)
     except ImportError:
-        require("torchvision", "judge")
+        require("judge", "torchvision")
         raise
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]

@@ -72,7 +72,7 @@ class Comparison:
 
     def marks(self) -> list[str]:
         """The ways in which a lower error was bought."""
-        if all(self.difference(measure).mean >= 0 for measure in self.measured("rollout_1", RANKED)):
+        if all(self.difference(measure).mean >= 0 for measure in self.measured("rollout_1", "rollout_5", RANKED)):
             return []
         marks = []
         speed, control_speed = self.means("speed_ratio")
