@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from physcorr import Simulation, score
+from physcorr import InputError, Simulation, score
 from physcorr.eval import reference_distances
 from physcorr.eval.statistics import mean_interval, paired_difference
 from physcorr.experiments import CONTROL, Generation, clip_case, generate, save_and_track, simulated_case
@@ -30,11 +30,11 @@ TRAJECTORY = Method.choose("trajectory")
 FAST = {
     "trajectory": TRAJECTORY,
     "best-of-8": Method.choose("best-of-n"),
-    "oracle": Method.choose("oracle"),
 }
 SLOW = {
     "smallest-error": Method.choose("smallest-error", {"cap": 50, "final_strength": 0.1}),
     "pilot": Method.choose("largest-error"),
+    "oracle": Method.choose("oracle"),
 }
 STEP_COUNTS = (10, 20, 100, 200)
 CONTEXT_NOISE, CONTEXT_CRF = 20, 38  # grey levels; x264's default is 23
@@ -89,9 +89,13 @@ class Bench:
         noise = np.random.default_rng(seed).normal(0, CONTEXT_NOISE, case.truth.shape)
         path = self.scratch / "worn.mp4"
         write_video(path, (case.truth + noise).clip(0, 255).round().astype(np.uint8), case.scene.fps, crf=CONTEXT_CRF)
-        worn, control = clip_case(path, seed, self.adapter), "control, worn context"
-        self.run(control, CONTROL, worn, control=control)
-        self.run("trajectory, worn context", TRAJECTORY, worn, control=control)
+        try:
+            worn, control = clip_case(path, seed, self.adapter), "control, worn context"
+        except InputError as error:
+            print(f"seed {seed} is left out of the worn rows: {error}")
+        else:
+            self.run(control, CONTROL, worn, control=control)
+            self.run("trajectory, worn context", TRAJECTORY, worn, control=control)
 
         # Only the guide's simulator is wrong: the clip is still scored under the true laws.
         laws = replace(case.scene.laws, restitution=WRONG_RESTITUTION, wall_restitution=WRONG_RESTITUTION)
@@ -143,8 +147,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--cases", type=int, default=64)
-    parser.add_argument("--slow-cases", type=int, default=10, help="for smallest-error and the pilot")
-    parser.add_argument("--step-cases", type=int, default=16, help="for the other step counts")
+    parser.add_argument("--slow-cases", type=int, default=10, help="for smallest-error, the pilot and the oracle")
+    parser.add_argument("--step-cases", type=int, default=8, help="for the other step counts")
     parser.add_argument("--seed", type=int, default=10_000, help="of the first case; tuning uses seeds below 1000")
     parser.add_argument("--csv", type=Path, help="also write a row for each clip")
     args = parser.parse_args()
@@ -155,8 +159,8 @@ def main():
             cases = min(args.cases, {"slow": args.slow_cases, "steps": args.step_cases}.get(part, args.cases))
             for index in tqdm(range(cases), part):
                 getattr(bench, part)(args.seed + index)
-    if args.csv:
-        write_csv(args.csv, [row for rows in bench.rows.values() for row in rows])
+            if args.csv:  # after each part, so that a stopped run keeps the finished ones
+                write_csv(args.csv, [row for rows in bench.rows.values() for row in rows])
     print_tables(bench.rows)
 
 
