@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..experiments.pinned import Memo, ModelSource, one_thread, pin, pin_model
-from ..experiments.sweep.plan import versions
+from ..experiments.versions import versions
 from ..runs.store import Store, hash_files, hash_value
 from ..video import npz_beside
 from .reward import Candidate

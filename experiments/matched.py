@@ -3,16 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
-from .. import __version__
 from ..errors import InputError
-from ..eval import SCORER_VERSION, score
+from ..eval import score
 from ..guidance import Context, Method
 from ..guidance.context import DraftNotReady
 from ..models import Adapter, Sampling, Step
@@ -23,9 +21,9 @@ from ..sim import Scene, Simulation
 from ..video import write_video
 from .cases import Case, OpenCase
 from .generation import CONTROL, Generation, generate, starting_noise
+from .versions import versions
 
 RUN_FORMAT = 1
-_LIBRARIES = ("torch", "diffusers", "numpy", "av")
 _NO_SCENE = "no balls can be tracked through the first frames; ask for plain balls and a still camera"
 
 
@@ -103,7 +101,7 @@ def _write_case(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation
         "method": setup.method.name,
         "settings": setup.method.to_dict() | sampling | setup.about,
         "seeds": {"case": None if case.source else case.seed, "noise": case.seed if setup.noise is None else None},
-        "versions": {"physcorr": __version__, "scorer": SCORER_VERSION} | {name: version(name) for name in _LIBRARIES},
+        "versions": versions(),
         "scores": scores,
         "seconds": {arm: clip.seconds for arm, clip in clips.items()},
         "denoiser_calls": {arm: clip.trace.denoiser_calls for arm, clip in clips.items()},

@@ -2,18 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ... import __version__
 from ...errors import InputError
-from ...eval import SCORER_VERSION
 from ...runs.store import hash_value
 from ...video import find_clips, npz_beside
 from ..pinned import Memo, ModelSource, Pinned, pin, pin_model
+from ..versions import versions
 from .grid import Setting
 from .spec import Sweep
 from .values import check_runs
@@ -51,14 +48,6 @@ class Cell:
 class Plan:
     cells: list[Cell]  # each once, in the order to run them
     record: dict[str, Any]  # for sweep.json: all that a report needs
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Of the code that can change a result."""
-    return {"physcorr": __version__, "scorer": SCORER_VERSION} | {
-        name: version(name) for name in ("torch", "diffusers", "av")
-    }
 
 
 def make_plan(sweep: Sweep, memo: Memo) -> Plan:

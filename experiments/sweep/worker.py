@@ -19,8 +19,9 @@ from ..cases import Case, OpenCase, any_case
 from ..generation import CONTROL, generate
 from ..pinned import Memo, Pinned, one_thread
 from ..sizing import sampling_for
+from ..versions import versions
 from .estimate import Pace
-from .plan import Cell, versions
+from .plan import Cell
 
 _PROBE_STEPS = (2, 2, 6)  # the first only warms up
 
