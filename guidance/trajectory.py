@@ -45,6 +45,9 @@ class TrajectoryGuidance(Guide):
         if weight == 0 or self._corrections[step.index] == 0:
             return
         clean, signal, sigma = step.clean, step.level.signal, step.level.sigma
+        if signal == 0:
+            trace.note("its only active step is pure noise, which no correction moves; use more steps")
+            return
         noise = (step.latents - signal * clean) / sigma
         if self._first_noise is None:
             self._first_noise = noise

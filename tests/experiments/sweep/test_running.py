@@ -2,6 +2,7 @@ import csv
 import json
 import multiprocessing
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,15 @@ def table(out):
         return [row | {"seconds": None} for row in csv.DictReader(file)]
 
 
+def results(out):
+    """Every field in one list. Hashes stay exact; a score can differ between processes in its 13th digit."""
+    return [
+        float(text) if re.fullmatch(r"-?\d+\.\d+(e-\d+)?", text or "") else text
+        for row in table(out)
+        for text in row.values()
+    ]
+
+
 def finished(out):
     return {file: file.stat().st_mtime_ns for file in out.glob("cells/[!.]*/result.json")}
 
@@ -79,7 +89,7 @@ def test_killed_three_times_a_sweep_loses_nothing_and_repeats_nothing(unbroken, 
     assert "Unfinished" in " ".join(read_results(tmp_path).findings())
     assert main(command) == 0
     assert finished(tmp_path).items() >= kept.items()
-    assert table(tmp_path) == table(unbroken)
+    assert results(tmp_path) == pytest.approx(results(unbroken), rel=1e-9)
     assert not list(tmp_path.rglob(".unfinished*"))
 
 
@@ -106,11 +116,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(unbroken, tmp
             workers[0].kill()
             assert len(finished(out)) < CELLS
             assert sweep.result() == 0
-        assert table(out) == table(unbroken)
+        assert results(out) == pytest.approx(results(unbroken), rel=1e-9)
         capsys.readouterr()
         assert main(["score", str(out / "cells"), "--scene", "billiards", "--json", "--scheduler", address]) == 0
-        scored = {json.loads(line)["rollout_1"] for line in capsys.readouterr().out.splitlines()}
-        assert scored >= {float(row["rollout_1"]) for row in table(out)}
+        scored = {round(json.loads(line)["rollout_1"], 9) for line in capsys.readouterr().out.splitlines()}
+        assert scored >= {round(float(row["rollout_1"]), 9) for row in table(out)}
 
 
 def test_a_widened_grid_runs_only_its_new_cells(unbroken, tmp_path, made):
