@@ -96,7 +96,7 @@ def test_a_wan_transformer_is_trained_and_then_guided(files, tmp_path, capsys):
     )
     torch.testing.assert_close(*vaes, atol=0, rtol=0)
     assert (
-        main(["guide", "--model", str(tmp_path / "pipeline"), "--steps", "2", "--frames", "9", "--out", str(tmp_path)])
+        main(["guide", "--model", str(tmp_path / "pipeline"), "--steps", "3", "--frames", "9", "--out", str(tmp_path)])
         < 2
     )
     assert json.loads((tmp_path / "seed-0/run.json").read_text())["updates"] > 0

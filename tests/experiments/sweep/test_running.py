@@ -20,7 +20,7 @@ from physcorr.experiments.pinned import BUILT_IN
 from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker, write_report
 from physcorr.runs.store import Store
 
-COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=2", "--cases", "4", "--out"]
+COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=3", "--cases", "4", "--out"]
 CELLS = 12
 
 
@@ -44,10 +44,10 @@ def table(out):
         return [row | {"seconds": None} for row in csv.DictReader(file)]
 
 
-def results(out):
+def results(out, number=float):
     """Every field in one list. Hashes stay exact; a score can differ between processes in its 13th digit."""
     return [
-        float(text) if re.fullmatch(r"-?\d+\.\d+(e-\d+)?", text or "") else text
+        number(text) if re.fullmatch(r"-?\d+\.\d+(e-\d+)?", text or "") else text
         for row in table(out)
         for text in row.values()
     ]
@@ -65,7 +65,7 @@ def wait_until(condition):
 
 
 def test_a_cell_is_the_clip_that_guide_makes(unbroken, tmp_path):
-    assert main(["guide", "--seed", "3", "--steps", "2", "--out", str(tmp_path)]) == 0
+    assert main(["guide", "--seed", "3", "--steps", "3", "--out", str(tmp_path)]) == 0
     scores = json.loads((tmp_path / "seed-3/run.json").read_text())["scores"]
     (row,) = [row for row in table(unbroken) if (row["case"], row["method"]) == ("seed-3", "trajectory")]
     assert float(row["rollout_1"]) == pytest.approx(scores["guided"]["rollout_1"], rel=0.05)
@@ -89,7 +89,7 @@ def test_killed_three_times_a_sweep_loses_nothing_and_repeats_nothing(unbroken, 
     assert "Unfinished" in " ".join(read_results(tmp_path).findings())
     assert main(command) == 0
     assert finished(tmp_path).items() >= kept.items()
-    assert results(tmp_path) == pytest.approx(results(unbroken), rel=1e-9)
+    assert results(tmp_path) == results(unbroken, lambda text: pytest.approx(float(text), rel=1e-9))
     assert not list(tmp_path.rglob(".unfinished*"))
 
 
@@ -116,7 +116,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(unbroken, tmp
             workers[0].kill()
             assert len(finished(out)) < CELLS
             assert sweep.result() == 0
-        assert results(out) == pytest.approx(results(unbroken), rel=1e-9)
+        assert results(out) == results(unbroken, lambda text: pytest.approx(float(text), rel=1e-9))
         capsys.readouterr()
         assert main(["score", str(out / "cells"), "--scene", "billiards", "--json", "--scheduler", address]) == 0
         scored = {round(json.loads(line)["rollout_1"], 9) for line in capsys.readouterr().out.splitlines()}
@@ -125,7 +125,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(unbroken, tmp
 
 def test_a_widened_grid_runs_only_its_new_cells(unbroken, tmp_path, made):
     shutil.copytree(unbroken, tmp_path / "out")
-    results = run_sweep(Sweep({"cap": [0, 1], "strength": 0.7, "steps": 2}, cases=2), tmp_path / "out", workers=1)
+    results = run_sweep(Sweep({"cap": [0, 1], "strength": 0.7, "steps": 3}, cases=2), tmp_path / "out", workers=1)
     assert [(cell.case.name, cell.setting.values()["cap"]) for cell in made] == [("seed-0", 0), ("seed-1", 0)]
     assert results.idle_runs() == (2, 0)
     (earlier,) = (tmp_path / "out").glob("earlier-*.csv")  # it had two more cases, and another method
