@@ -33,7 +33,7 @@ COMMANDS = {
     "train": ("sample", "train --steps {ten} --out model{n}"),
     "dpo pairs": ("sample", "dpo pairs --cases {n} --samples 4 --out pairs{n}"),
     "dpo train": ("sample", "dpo train pairs10 --train-steps {ten} --validation-cases 1 --validations 1 --out lora{n}"),
-    "dpo evaluate": ("sample", "dpo evaluate --cases {n} --lora lora10 --out evaluation{n}"),
+    "dpo evaluate": ("sample", "dpo evaluate --cases {n} --out evaluation{n}"),
 }
 CLIP = "from physcorr import *; import av; clip = 'long{n}/clip.mp4'"
 PIPE = (
