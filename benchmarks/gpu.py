@@ -75,7 +75,7 @@ def measure(pipe, guide, context, steps=50, frames=CLIP_FRAMES):
 def compare(pipe, cap, steps=50, frames=CLIP_FRAMES):
     context, methods = guides(cap, frames)
     for guide in guides(1, frames)[1].values():  # loads kernels and compiled code
-        measure(pipe, guide, context, 2, frames)
+        measure(pipe, guide, context, 3, frames)
     rows = [{"method": name} | measure(pipe, guide, context, steps, frames) for name, guide in methods.items()]
     return [row | {"time": row["seconds"] / rows[0]["seconds"], "memory": row["GiB"] / rows[0]["GiB"]} for row in rows]
 

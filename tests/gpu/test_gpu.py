@@ -24,7 +24,7 @@ def test_the_published_recipe_is_the_size_of_wan_1_3b():
 def test_the_benchmark_runs_every_method():
     pipe = gpu.random_wan("cpu", WanRecipe(0, width=12, layers=1), base_dim=2, dim_mult=[1] * 4, num_res_blocks=1)
     context, guides = gpu.guides(cap=1, frames=9)
-    assert [gpu.measure(pipe, guide, context, 2, 9)["updates"] > 0 for guide in guides.values()] == [False, True, True]
+    assert [gpu.measure(pipe, guide, context, 3, 9)["updates"] > 0 for guide in guides.values()] == [False, True, True]
 
 
 @needs_gpu
