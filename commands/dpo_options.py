@@ -40,6 +40,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, *steps_alias: str) -
     add("--batch", type=positive_int, metavar="N", help="pairs at once, on each process")
     add("--accumulation", type=positive_int, metavar="N", help="batches a step, on each process")
     add("--learning-rate", type=positive_float, metavar="RATE")
+    add("--decay", type=float, metavar="SHARE", help="the last share of the steps, over which that rate falls to 0")
     add("--beta", type=positive_float)
     add("--supervised", type=float, metavar="X", help="add this many times the winner's error to the loss")
     add("--objective", choices=("dpo", "winners"), help="winners is plain supervised tuning")

@@ -1,11 +1,12 @@
 """Each pair's latents and conditioning, encoded once and kept on disk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 from tqdm import tqdm
@@ -16,18 +17,20 @@ from ..models import Adapter, to_video
 from ..runs.store import Store, hash_files, hash_value
 from ..video import open_clip
 from .generator import Generator
-from .local import local_costs
+from .local import local_costs, local_speeds, priced_costs
 from .pairs import Pair
 from .reward import Candidate, RolloutJudge
 
-_LATENTS_FORMAT = 1
+_LATENTS_FORMAT = 2
 _FILE = "pair.safetensors"
+LOCAL_TENSORS = {"costs": local_costs, "speeds": local_speeds}
 
 
 @dataclass(frozen=True)
 class CachedPair:
     file: Path  # "latents" and the adapter's conditioning; each holds the winner, the loser, then any others
     weight: float
+    costs: np.ndarray | None = None  # (S, N, T), for local preferences
 
 
 def cache_pairs(
@@ -35,7 +38,7 @@ def cache_pairs(
 ) -> list[CachedPair]:
     """Encode the pairs that `folder` lacks. Weights are scaled to a mean of 1 over these pairs.
 
-    With a judge for `local` preferences, the whole group is encoded, and its "costs" are kept beside it.
+    With a judge for `local` preferences, the whole group is encoded, and its costs are priced against all these groups.
     """
     store, cached, mean = Store(folder), [], np.mean([pair.weight for pair in pairs])
     encoder = [
@@ -50,12 +53,28 @@ def cache_pairs(
         key = hash_value(
             [encoder, pair.sha256, pair.prompt, local and local.identity(Candidate(pair.winner, "", pair.scene))]
         )[:24]
-        if store.result(key) is None:
+        if store.result(key) is None or not _is_whole(folder / key / _FILE):
             with store.writing(key) as (draft, record):
                 save_file(_encoded(adapter, generator, pair, local), draft / _FILE)
                 record["group"] = pair.group
         cached.append(CachedPair(folder / key / _FILE, float(pair.weight / mean)))
-    return cached
+    if not local:
+        return cached
+    costs, speeds = ([_read(each.file, name) for each in cached] for name in LOCAL_TENSORS)
+    return [replace(each, costs=priced) for each, priced in zip(cached, priced_costs(costs, speeds), strict=True)]
+
+
+def _read(file: Path, name: str) -> np.ndarray:
+    with safe_open(file, "np") as tensors:
+        return tensors.get_tensor(name)
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        with safe_open(file, "np"):
+            return True
+    except (SafetensorError, FileNotFoundError):
+        return False
 
 
 @torch.no_grad()
@@ -73,8 +92,7 @@ def _encoded(adapter: Adapter, generator: Generator, pair: Pair, local: RolloutJ
     video = to_video(np.stack([resized(clip, size).read()[:frames] for clip in clips]))
     tensors = {"latents": adapter.encode(video), **adapter.condition(video, [pair.prompt] * len(clips))}
     if local:
-        costs = np.stack(
-            [local_costs(local.track(Candidate(path, "", pair.scene or "billiards")))[:, :frames] for path in paths]
-        )
-        tensors["costs"] = torch.from_numpy(costs[..., adapter.given_slices :]).float()
+        sims = [local.track(Candidate(path, "", pair.scene or "billiards")) for path in paths]
+        for name, measure in LOCAL_TENSORS.items():
+            tensors[name] = torch.from_numpy(np.stack([measure(sim)[:, adapter.given_slices : frames] for sim in sims]))
     return {name: value.cpu().contiguous() for name, value in tensors.items()}

@@ -4,6 +4,8 @@ A clip's errors are a few bad contacts in a long lawful path, so one preference 
 had no part in it. This needs a latent with a channel for each ball and a slice for each frame, as the built-in one has.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
@@ -14,26 +16,55 @@ from ..eval import Difference
 from ..eval.validity import penalised_distances, transitions
 from ..sim import Simulation, rollout
 
-_HORIZON, _ERROR_WINDOW, _SPEED_WINDOW = 5, 5, 7  # frames
-_GREATEST_COST = 0.35  # of the diagonal: one lost ball must not drown out the rest of its group
-# The speed guard. Errors shrink with speed, so below this ratio they are charged at the speed's inverse power.
-_GUARD_FROM, _GUARD_POWER, _SLOWEST = 1.1, 3.25, 0.4
+_HORIZON, _FAULT_WINDOW, _SPEED_WINDOW, _PRICE_WINDOW = 5, 3, 5, 9  # frames
+_WEIGHT_1, _WEIGHT_5 = 2.0, 0.6  # rollout-1 places a fault more exactly, and is about an eighth of the size
+_GREATEST_ERROR = 0.35  # of the diagonal: one lost ball must not drown out the rest of its group
+_FASTEST_PAID = 1.6  # times the context's RMS speed: a jump must not earn
+# The price of speed, in world units for the context's RMS speed, rises by this gain times the shortfall from the aim.
+# The aim is above 1 because a proportional control settles short of it.
+_SPEED_GAIN, _SPEED_AIM = 8.0, 1.05
 
 
 def local_costs(sim: Simulation) -> np.ndarray:
-    """(N, T) each ball's penalised rollout-5 error over the predictions that span each frame, in world units."""
-    distances = Difference.from_simulations(sim, rollout(sim, _HORIZON)).distances
-    errors = np.nan_to_num(penalised_distances(distances, *transitions(sim, _HORIZON), sim.scene.diagonal))
-    speeds = np.sqrt(np.nan_to_num(np.square(sim.velocities).sum(axis=2)).mean(axis=1))
-    ratios = uniform_filter1d(speeds / max(speeds[sim.scene.context - 1], 1e-9), _SPEED_WINDOW, mode="nearest")
-    guarded = errors / ratios.clip(_SLOWEST, _GUARD_FROM)[:, None] ** _GUARD_POWER
-    ahead = np.pad(guarded.clip(max=_GREATEST_COST * sim.scene.diagonal), ((0, _HORIZON), (0, 0)))
-    return np.lib.stride_tricks.sliding_window_view(ahead, _HORIZON + 1, axis=0).mean(axis=2).T
+    """(N, T) each ball's penalised rollout errors, over the predictions that span each frame, in world units."""
+    ahead = np.pad(_rollout_errors(sim, _HORIZON), ((0, 0), (0, _HORIZON)))
+    spanning = np.lib.stride_tricks.sliding_window_view(ahead, _HORIZON + 1, axis=1).mean(axis=2)
+    return _WEIGHT_5 * spanning + _WEIGHT_1 * uniform_filter1d(_rollout_errors(sim, 1), _FAULT_WINDOW)
 
 
-def local_errors(squared_misses: Tensor) -> Tensor:
+def _rollout_errors(sim: Simulation, horizon: int) -> np.ndarray:
+    distances = Difference.from_simulations(sim, rollout(sim, horizon)).distances
+    errors = np.nan_to_num(penalised_distances(distances, *transitions(sim, horizon), sim.scene.diagonal))
+    return errors.clip(max=_GREATEST_ERROR * sim.scene.diagonal).T
+
+
+def local_speeds(sim: Simulation) -> np.ndarray:
+    """(N, T) each ball's speed over the RMS speed that ends the context, and no more than all the energy would give."""
+    speeds = np.nan_to_num(np.linalg.norm(sim.velocities, axis=2)).T
+    start = np.sqrt(np.square(speeds[:, sim.scene.context - 1]).mean())
+    return (speeds / max(start, 1e-9)).clip(max=np.sqrt(len(speeds)))
+
+
+def priced_costs(costs: Sequence[np.ndarray], speeds: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each group's costs (S, N, T), less a price for each ball's own speed.
+
+    Errors shrink with speed, so the costs alone would teach slowing. The price is the slope of cost on speed within
+    groups, which leaves winners as fast as losers; and more at the frames where these samples are too slow.
+    """
+    paid = [uniform_filter1d(each.clip(max=_FASTEST_PAID), _SPEED_WINDOW, mode="nearest") for each in speeds]
+    cost_gaps, speed_gaps = (np.concatenate([(x - x.mean(0)).ravel() for x in groups]) for groups in (costs, paid))
+    slope = cost_gaps @ speed_gaps / max(speed_gaps @ speed_gaps, 1e-9)
+    energies = np.full((len(speeds), max(each.shape[2] for each in speeds)), np.nan)
+    for row, each in zip(energies, speeds, strict=True):
+        row[: each.shape[2]] = np.square(each).mean((0, 1))
+    ratios = uniform_filter1d(np.sqrt(np.nanmean(energies, axis=0)), _PRICE_WINDOW, mode="nearest")
+    prices = slope + _SPEED_GAIN * (_SPEED_AIM - ratios)
+    return [cost - prices[: cost.shape[2]] * speed for cost, speed in zip(costs, paid, strict=True)]
+
+
+def local_means(squares: Tensor) -> Tensor:
     """(B, N, T) means over each ball's map and over neighbouring frames, from (B, N, T, H, W)."""
-    return functional.avg_pool1d(squared_misses.mean((3, 4)), _ERROR_WINDOW, 1, _ERROR_WINDOW // 2)
+    return functional.avg_pool1d(squares.mean((3, 4)), _FAULT_WINDOW, 1, _FAULT_WINDOW // 2)
 
 
 def local_pairs(costs: Tensor) -> tuple[Tensor, Tensor]:

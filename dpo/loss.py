@@ -14,12 +14,13 @@ from torch.nn import functional
 from ..models import Adapter
 from ..models.noising import squared_misses
 from ..models.schedule import is_flow
-from .latents import CachedPair
-from .local import local_errors, local_pairs, sides_of
+from .latents import LOCAL_TENSORS, CachedPair
+from .local import local_means, local_pairs, sides_of
 from .settings import Training
 
 _FLOW_BETA, _NOISE_BETA = 500.0, 5000.0
 _LOWEST_LEVEL = 1e-3
+_DRIFT_COST = 0.025  # times beta, for each side of a local preference
 
 
 def dpo_loss(errors: Tensor, reference: Tensor, weights: Tensor, beta: float) -> tuple[Tensor, Tensor]:
@@ -72,11 +73,14 @@ class PreferenceObjective(nn.Module):
     def forward(self, rng: np.random.Generator) -> dict[str, Tensor]:
         by_shape = defaultdict(list)
         for index in rng.integers(len(self.pairs), size=self.settings.batch):
-            tensors = load_file(self.pairs[index].file) | {"weight": torch.tensor([self.pairs[index].weight])}
+            tensors = _tensors_of(self.pairs[index])
             by_shape[tuple(value.shape for value in tensors.values())].append(tensors)
         parts = [self._errors(alike, rng) for alike in by_shape.values()]
-        errors, reference, weights = map(torch.cat, zip(*parts, strict=True))
-        loss, margins = dpo_loss(errors, reference, weights, self.beta)
+        errors, reference, drifts, weights = map(torch.cat, zip(*parts, strict=True))
+        # An error's change is a first-order part plus the drift, the squared distance from the reference's output.
+        # A local loser could gain by any wild output at its fault, which makes balls flicker; so drift only costs.
+        loss, margins = dpo_loss(errors - drifts, reference, weights, self.beta)
+        loss = loss + _DRIFT_COST * self.beta * (weights * drifts.sum(1)).mean()
         supervised = (weights * errors[:, 0]).mean()
         loss = supervised if self.settings.objective == "winners" else loss + self.settings.supervised * supervised
         values = {"loss": loss, "margin": margins.mean(), "accuracy": (margins.sign().mean() + 1) / 2}
@@ -84,8 +88,10 @@ class PreferenceObjective(nn.Module):
             values |= {f"{side}_error": own, f"{side}_ratio": own / theirs}
         return values
 
-    def _errors(self, groups: Sequence[dict[str, Tensor]], rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
-        """The model's and the reference's errors (P, 2), and the weights (P,), of the preferences in these groups."""
+    def _errors(self, groups: Sequence[dict[str, Tensor]], rng: np.random.Generator) -> tuple[Tensor, ...]:
+        """Of the preferences in these groups: the model's and the reference's errors (P, 2), the drifts (P, 2), which
+        are 0 unless the preferences are local, and the weights (P,).
+        """
         device = next(self.denoiser.parameters()).device
         condition = {name: torch.cat([group[name] for group in groups]).to(device) for name in groups[0]}
         clean, weights, costs = condition.pop("latents"), condition.pop("weight"), condition.pop("costs", None)
@@ -97,14 +103,21 @@ class PreferenceObjective(nn.Module):
         )
         noise, levels = (torch.from_numpy(x).to(device, torch.float32).repeat_interleave(each[1], 0) for x in drawn)
 
-        def errors() -> Tensor:
-            misses = squared_misses(self.adapter, clean, noise, levels, condition)
-            return (misses.flatten(1).mean(1) if costs is None else local_errors(misses)).unflatten(0, each)
-
-        with torch.no_grad(), lora_as(self.start) if self.start else lora_off(self.denoiser):
-            reference = errors()
+        outputs: list[Tensor] = []
+        with self.denoiser.register_forward_hook(lambda _module, _inputs, output: outputs.append(output)):
+            with torch.no_grad(), lora_as(self.start) if self.start else lora_off(self.denoiser):
+                reference = squared_misses(self.adapter, clean, noise, levels, condition)
+            own = squared_misses(self.adapter, clean, noise, levels, condition)
         if costs is None:
-            return errors(), reference, weights
+            own, reference = (squares.flatten(1).mean(1).unflatten(0, each) for squares in (own, reference))
+            return own, reference, torch.zeros_like(own), weights
+        drifts = (outputs[1].float() - outputs[0].float())[:, :, self.adapter.given_slices :].square()
         indices, gaps = local_pairs(costs.unflatten(0, each))
-        own, theirs = (sides_of(values, indices).flatten(0, -2) for values in (errors(), reference))
-        return own, theirs, (weights[:, None, None, None] * gaps).flatten()
+        sides = [sides_of(local_means(x).unflatten(0, each), indices).flatten(0, -2) for x in (own, reference, drifts)]
+        return *sides, (weights[:, None, None, None] * gaps).flatten()
+
+
+def _tensors_of(pair: CachedPair) -> dict[str, Tensor]:
+    tensors = {name: value for name, value in load_file(pair.file).items() if name not in LOCAL_TENSORS}
+    local = {} if pair.costs is None else {"costs": torch.from_numpy(pair.costs).float()}
+    return tensors | local | {"weight": torch.tensor([pair.weight])}

@@ -83,8 +83,8 @@ class Tuning:
             if (folder / "checkpoint.safetensors").exists() or (folder / "lora").exists():
                 tuning = replace(tuning, overwrite=False)  # weights were trained on the pairs that are there
             pairs = tuning.sampled_pairs(some, folder / "pairs")
+            training = replace(self.recipe.training, seed=self.recipe.training.seed + number - 1)
             # Only the last round validates: an early one's gain is too small to tell from chance.
-            training = self.recipe.training
             record = train(pairs, training if number == len(sources) else replace(training, validation_cases=0), folder)
             done.append(Round(pairs, folder / "lora", record))
             tuning = replace(self, generator=replace(self.generator, lora=str(folder / "lora")))

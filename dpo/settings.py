@@ -36,6 +36,7 @@ class Training:
     batch: int = 4  # pairs, on each process
     accumulation: int = 1
     learning_rate: float = 5e-6
+    decay: float = 0.0  # the last share of the steps, over which the rate falls evenly to 0
     beta: float | None = None  # 500 for a flow model, and 5000 for any other
     supervised: float = 0.0  # the weight of the winner's own error
     objective: str = "dpo"  # or "winners": plain supervised tuning
@@ -53,6 +54,8 @@ class Training:
     def __post_init__(self) -> None:
         if not 0 <= self.levels[0] < self.levels[1] <= 1:
             raise InputError("--levels takes a lower and a higher noise level, from 0 to 1")
+        if not 0 <= self.decay <= 1:
+            raise InputError(f"--decay must be from 0 to 1, not {self.decay}")
         if not 0 <= self.supervised < float("inf"):
             raise InputError(f"--supervised must be 0 or more, not {self.supervised}")
 
@@ -71,19 +74,21 @@ class Recipe:
 RECIPES = {
     "paper": Recipe(),
     "built-in": Recipe(
-        cases=60,
-        rounds=6,
+        cases=144,
+        rounds=5,
         draws=Draws(pair_steps=20, shared_noise=0.94),
         weighting=Weighting(alpha=0),
         training=Training(
-            train_steps=120,
+            train_steps=200,
             batch=1,
-            learning_rate=5e-4,
-            beta=200,
+            accumulation=3,
+            learning_rate=1e-3,
+            decay=0.5,
+            beta=60,
             reference="start",
             local=True,
-            levels=(0.55, 0.92),
-            validation_cases=16,
+            levels=(0.5, 0.92),
+            validation_cases=48,
             validations=1,
         ),
     ),

@@ -68,7 +68,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
         job = TrainingJob(
             "dpo",
             objective,
-            [torch.optim.AdamW(learning, training.learning_rate, betas=(0.9, 0.99), fused=True)],
+            [decaying_adamw(learning, training)],
             training.train_steps,
             training.seed,
             accumulation=training.accumulation,
@@ -85,6 +85,19 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             _write_results(adapter, progress, record, out)
         accelerator.wait_for_everyone()
     return record
+
+
+def decaying_adamw(parameters: list[torch.nn.Parameter], training: Training) -> torch.optim.AdamW:
+    """The rate follows the optimiser's own count of steps, which a checkpoint restores."""
+    optimizer = torch.optim.AdamW(parameters, training.learning_rate, betas=(0.9, 0.99), fused=True)
+
+    def set_rate(*_: Any) -> None:
+        left = 1 - int(next(iter(optimizer.state.values()), {"step": 0})["step"]) / training.train_steps
+        optimizer.param_groups[0]["lr"] = training.learning_rate * min(left / training.decay, 1)
+
+    if training.decay:
+        optimizer.register_step_pre_hook(set_rate)
+    return optimizer
 
 
 def _accelerator(generator: Generator, training: Training) -> Accelerator:

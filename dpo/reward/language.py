@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 
 from ...errors import InputError
 from ...video import open_clip
@@ -44,12 +45,20 @@ class VideoLanguageModel:
         """(B,) log p(yes) - log p(no) as the answer's first word; differentiable."""
         import torch
 
-        processor, network, texts = self.processor, self.network, []
+        network, chats = self.network, []
         for frames, question in zip(clips, questions, strict=True):
             asked = {"type": "text", "text": f"These are frames of one video, in order. {question} Answer yes or no."}
-            chat = [{"role": "user", "content": [*[{"type": "image"}] * len(frames), asked]}]
-            texts.append(processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=False))
-        inputs = processor(text=texts, images=list(clips), padding=True, padding_side="right", return_tensors="pt")
+            shown = [{"type": "image", "image": Image.fromarray(frame)} for frame in frames]
+            chats.append([{"role": "user", "content": [*shown, asked]}])
+        # In one call: tokenizing a template's text afterwards would give some models their opening token twice.
+        inputs = self.processor.apply_chat_template(
+            chats,
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            processor_kwargs={"padding": True, "padding_side": "right"},
+        )
         inputs = inputs.to(network.device, network.dtype)
         kept, which = (inputs["attention_mask"].sum(1) - 1).unique(return_inverse=True)
         logits = network(**inputs, logits_to_keep=kept, use_cache=False).logits[torch.arange(len(texts)), which].float()
