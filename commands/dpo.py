@@ -19,6 +19,7 @@ from ..dpo.vbench import write_vbench
 from ..errors import InputError
 from ..extras import require
 from ..report import format_table
+from ..runs import claim
 from . import dpo_options
 from .actions import add_actions, filled
 from .dpo_cases import FIRST_FRESH_CASE, FIRST_TRAINING_CASE, FRESH_CASES, fresh_sources, from_prompts, training_sources
@@ -139,13 +140,14 @@ def _run(args: argparse.Namespace) -> int:
     ]
     if not fresh:
         raise InputError("the pairs would use every case, and leave none to evaluate on; lower --cases")
-    rounds = tuning.rounds(sources, args.out)
-    print(format_table([_round_row(number, each) for number, each in enumerate(rounds, 1)]))
-    _show_training(rounds[-1].record, rounds[-1].lora)
-    print()
-    status = _show_errors([error for each in rounds for error in each.pairs.summary["errors"]])
-    tuned = replace(generator, lora=str(rounds[-1].lora))
-    return status | _compare(args, tuned, tuning.reward, fresh[: args.fresh_cases], args.out / "evaluation")
+    with claim(args.out):  # else a second run could take a stage from under this one
+        rounds = tuning.rounds(sources, args.out)
+        print(format_table([_round_row(number, each) for number, each in enumerate(rounds, 1)]))
+        _show_training(rounds[-1].record, rounds[-1].lora)
+        print()
+        status = _show_errors([error for each in rounds for error in each.pairs.summary["errors"]])
+        tuned = replace(generator, lora=str(rounds[-1].lora))
+        return status | _compare(args, tuned, tuning.reward, fresh[: args.fresh_cases], args.out / "evaluation")
 
 
 def _chosen(args: argparse.Namespace, default_judge: str | None = None) -> tuple[Generator, RewardSettings]:

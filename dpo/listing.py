@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..report.reading import VIDEO_COLUMN, Table, read_table
 from ..video import find_clips
 from .reward.judge import Candidate
-from .reward.questions import PROMPT_COLUMN
+from .reward.questions import PROMPT_COLUMN, prompt_key
 
 GROUP_COLUMN = ("group", "case")
 _TABLES = (".csv", ".tsv")
@@ -48,7 +48,8 @@ def group_candidates(path: Path) -> dict[str, list[Candidate]]:
     """Clips that compete with each other: the rows of a table that share a group or a prompt, or each subfolder."""
     if path.suffix.lower() in _TABLES:
         table, candidates = read_candidates(path)
-        names = [name or each.prompt for name, each in zip(table.text(*GROUP_COLUMN), candidates, strict=True)]
+        named = zip(table.text(*GROUP_COLUMN), candidates, strict=True)
+        names = [prompt_key(name or each.prompt) for name, each in named]
         if "" in names:
             raise table.fault(names.index(""), "this row has neither a group nor a prompt; give it one")
     else:
@@ -58,7 +59,7 @@ def group_candidates(path: Path) -> dict[str, list[Candidate]]:
     for name, candidate in zip(names, candidates, strict=True):
         groups.setdefault(name, []).append(candidate)
     for name, members in groups.items():
-        if len({member.prompt for member in members}) > 1:
+        if len({prompt_key(member.prompt) for member in members}) > 1:
             raise InputError(f"{path}: the clips of group '{name}' have different prompts; give each its own group")
     return groups
 

@@ -12,6 +12,7 @@ from ..runs.store import hash_files, hash_value
 from ..sim import CLIP_FRAMES, Scene, Simulation, billiards, billiards_path, estimate_state, simulate
 from ..video import npz_beside, open_clip
 from .listing import list_candidates, read_lines
+from .reward.questions import prompt_key
 
 PROMPTS = Path(__file__).with_name("prompts")
 SEEDS_PER_CASE = 3  # how many simulated cases are looked at for each one chosen
@@ -31,7 +32,7 @@ class Source:
     @property
     def fingerprint(self) -> str:
         """Equal for two sources that show a model the same thing."""
-        shown = hash_files(self.clip) if self.clip else self.seed if self.simulated else self.prompt
+        shown = hash_files(self.clip) if self.clip else self.seed if self.simulated else prompt_key(self.prompt)
         return hash_value(shown)[:16]
 
 

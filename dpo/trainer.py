@@ -1,14 +1,17 @@
 """Train a LoRA on preference pairs."""
 
 import json
-from contextlib import ExitStack
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import Accelerator
-from safetensors import SafetensorError
+from diffusers.loaders.lora_base import LORA_ADAPTER_METADATA_KEY
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 
 from ..errors import InputError
@@ -31,6 +34,7 @@ from .settings import Training
 from .validation import Validation, hold_out
 
 _PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16"}
+_CHECKPOINT, _LOG, _PLOT = "checkpoint.safetensors", "log.csv", "training.png"
 _FREE_TO_CHANGE = ("gradient_checkpointing", "accumulation")  # on resuming; the batches of a step must add up alike
 
 
@@ -50,11 +54,12 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     if generator.context is not None:
         identity["context"] = generator.context
     identity["pairs"] = hash_value([[pair.sha256, pair.prompt, pair.weight] for pair in pairs.pairs])
-    with ExitStack() as stack:
+    with _writing_tensors(), ExitStack() as stack:
         if accelerator.is_main_process:
             stack.enter_context(claim(out))
         if (out / "lora").exists():
             return _finished(out, hash_value(identity))
+        _check_folder(out)
         adapter = load_model(generator.model, None, accelerator.device, generator.dtype, vae=generator.vae)
         if generator.context is not None:
             adapter.context_frames = generator.context
@@ -76,7 +81,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             validations=training.validations,
             settings=identity,
         )
-        progress = fit(job, out / "checkpoint.safetensors", accelerator)
+        progress = fit(job, out / _CHECKPOINT, accelerator)
         record = {"format": TRAINING_FORMAT, "identity": hash_value(identity), "training": asdict(training)}
         record |= {"generator": asdict(generator), "hashes": generator.hashes, "pairs": len(kept)}
         record |= {"last": progress.log[-1], "validation": progress.validation, "kept": progress.best_row}
@@ -85,6 +90,24 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             _write_results(adapter, progress, record, out)
         accelerator.wait_for_everyone()
     return record
+
+
+@contextmanager
+def _writing_tensors() -> Iterator[None]:
+    """safetensors reports a full disk with an error of its own."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise InputError(f"{error}; check the disk, and repeat the command to resume") from None
+
+
+def _check_folder(out: Path) -> None:
+    """Meet now what would otherwise show only after training."""
+    if out.exists() and not (out.is_dir() and os.access(out, os.W_OK)):
+        raise InputError(f"{out} is not a folder that may be written to; choose another --out")
+    for file in (out / _LOG, out / _PLOT):
+        if file.exists() and not (out / _CHECKPOINT).exists():
+            raise InputError(f"{file} already exists; move it, or choose another --out")
 
 
 def decaying_adamw(parameters: list[torch.nn.Parameter], training: Training) -> torch.optim.AdamW:
@@ -125,11 +148,17 @@ def _add_lora(adapter: Adapter, generator: Generator, training: Training) -> Non
     file = Path(generator.lora, LORA_FILE) if Path(generator.lora).is_dir() else Path(generator.lora)
     try:
         start = {name.partition(".")[2]: value for name, value in load_file(file).items()}
+        with safe_open(file, "pt") as opened:
+            stored = json.loads((opened.metadata() or {}).get(LORA_ADAPTER_METADATA_KEY, "{}"))
     except SafetensorError as error:
         raise InputError(f"{file} is not a safetensors file ({error}); name a LoRA that this command wrote") from None
     own = get_peft_model_state_dict(denoiser)
     if {name: value.shape for name, value in own.items()} != {name: value.shape for name, value in start.items()}:
         raise InputError(f"{file} has another rank or other layers; give the --rank and --targets that made it")
+    # peft scales a LoRA by these settings, and the one that is trained here has a scale of 1.
+    config = {name.partition(".")[2]: value for name, value in stored.items()}
+    if config.get("lora_alpha") != config.get("r") or config.get("use_rslora") or config.get("alpha_pattern"):
+        raise InputError(f"{file} has a scale other than 1 (lora_alpha over rank); name a LoRA that this command wrote")
     for name, value in own.items():
         value.copy_(start[name])
 
@@ -144,8 +173,8 @@ def _finished(out: Path, identity: str) -> dict[str, Any]:
 
 
 def _write_results(adapter: Adapter, progress: Progress, record: dict[str, Any], out: Path) -> None:
-    write_csv(out / "log.csv", progress.log)
-    write_curves(out / "training.png", progress.log, progress.validation)
+    write_csv(out / _LOG, progress.log)
+    write_curves(out / _PLOT, progress.log, progress.validation)
     with atomic_folder(out / "lora") as draft:
         save_lora(adapter, draft)
         write_json(draft / TRAINING, record)

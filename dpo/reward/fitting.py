@@ -12,6 +12,7 @@ from ...errors import InputError
 from ..listing import GROUP_COLUMN, read_candidates
 from .calibration import Calibration
 from .judge import Candidate
+from .questions import prompt_key
 
 HUBER_DELTA = 0.2
 _RATING_COLUMN = ("rating", "score", "plausibility", "label")
@@ -36,7 +37,7 @@ def read_ratings(path: Path, scale: Sequence[float] = (0, 1)) -> Ratings:
         if not low <= value <= high:
             raise table.fault(row, f"the rating {value:g} is not from {low:g} to {high:g}; give the range with --scale")
     named = zip(table.text(*GROUP_COLUMN), candidates, strict=True)
-    groups = [group or each.prompt or str(each.path.resolve()) for group, each in named]
+    groups = [prompt_key(group or each.prompt) or str(each.path.resolve()) for group, each in named]
     if len(set(groups)) < _FOLDS:
         raise InputError(f"{path} rates {len(set(groups))} groups, prompts or clips; a held-out test needs {_FOLDS}")
     if np.ptp(values) == 0:

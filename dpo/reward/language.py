@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...video import open_clip
 from .judge import Candidate, Verdict, pick_frames, spread
 from .pretrained import load_network, load_part, model_identity
-from .questions import GENERAL, QuestionPair
+from .questions import GENERAL, QuestionPair, prompt_key
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -61,7 +61,7 @@ class VideoLanguageModel:
         )
         inputs = inputs.to(network.device, network.dtype)
         kept, which = (inputs["attention_mask"].sum(1) - 1).unique(return_inverse=True)
-        logits = network(**inputs, logits_to_keep=kept, use_cache=False).logits[torch.arange(len(texts)), which].float()
+        logits = network(**inputs, logits_to_keep=kept, use_cache=False).logits[torch.arange(len(chats)), which].float()
         yes, no = (logits[:, tokens].logsumexp(1) for tokens in self._answer_tokens)
         return yes - no
 
@@ -94,7 +94,7 @@ class VideoLanguageModel:
 
 @dataclass(frozen=True)
 class LanguageJudge:
-    """A prompt's questions are its own in `questions`, or else those under "", or else the `writer`'s."""
+    """A prompt's questions are under its `prompt_key` in `questions`, or else under "", or else the `writer`'s."""
 
     viewer: VideoLanguageModel = field(default_factory=VideoLanguageModel)
     questions: Mapping[str, QuestionPair] = field(default_factory=dict)
@@ -104,10 +104,10 @@ class LanguageJudge:
     parallel = False
 
     def questions_for(self, prompt: str) -> QuestionPair:
-        if prompt not in self.asked:
-            given = self.questions.get(prompt) or self.questions.get("")
-            self.asked[prompt] = given or (self.writer(prompt) if prompt and self.writer else GENERAL)
-        return self.asked[prompt]
+        if (key := prompt_key(prompt)) not in self.asked:
+            given = self.questions.get(key) or self.questions.get("")
+            self.asked[key] = given or (self.writer(prompt) if prompt and self.writer else GENERAL)
+        return self.asked[key]
 
     def prepare(self, prompts: Iterable[str]) -> None:
         _ = self.viewer.processor

@@ -1,5 +1,6 @@
 """The two questions that a video-language judge answers about each prompt."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from ...report.reading import read_table
 PROMPT_COLUMN = ("prompt", "caption", "text")
 _QUESTION, _ANSWER = ("question",), ("answer", "expected", "expected_answer")
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,20 @@ GENERAL: QuestionPair = (
 )
 
 
+def prompt_key(prompt: str) -> str:
+    """Equal for prompts that differ only in how an editor stored their accents, spaces, quotes and dashes."""
+    return " ".join(unicodedata.normalize("NFKC", prompt).translate(_TYPED).split())
+
+
 def read_questions(path: Path) -> dict[str, QuestionPair]:
-    """Two rows for each prompt, the easier first. Those with no prompt serve every prompt that has none."""
+    """Two rows for each `prompt_key`, the easier first. Those with no prompt serve every prompt that has none."""
     table = read_table(path, [_QUESTION, _ANSWER])
     rows = zip(table.text(*PROMPT_COLUMN), table.text(*_QUESTION), table.text(*_ANSWER), strict=True)
     found = defaultdict(list)
     for row, (prompt, text, answer) in enumerate(rows):
         if not text or answer.lower() not in _ANSWERS:
             raise table.fault(row, f"expected a question and 'yes' or 'no', not '{text}' and '{answer}'")
-        found[prompt].append(Question(text, _ANSWERS[answer.lower()]))
+        found[prompt_key(prompt)].append(Question(text, _ANSWERS[answer.lower()]))
     for prompt, questions in found.items():
         if len(questions) != 2:
             raise InputError(

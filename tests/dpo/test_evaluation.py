@@ -12,7 +12,7 @@ from physcorr.dpo.sources import PROMPTS
 from physcorr.sim import billiards, billiards_path, draw
 from physcorr.video import open_clip
 
-TRAINING = "--samples 2 --train-steps 2 --batch 1 --rank 2 --workers 1"
+TRAINING = "--samples 2 --train-steps 2 --batch 1 --accumulation 1 --rank 2 --workers 1"
 
 
 def test_hiding_a_ball_where_it_errs_gains_nothing_on_the_transitions_valid_in_both(tmp_path):

@@ -3,6 +3,7 @@ import math
 
 import pytest
 import torch
+from tokenizers.processors import TemplateProcessing
 
 from physcorr.dpo.reward import Candidate, LanguageJudge, QuestionWriter, VideoLanguageModel
 from physcorr.dpo.reward.distill import divergence
@@ -76,6 +77,26 @@ def test_a_batch_of_unequal_questions_gets_the_answers_of_each_alone(planted, ti
     alone = [viewer.log_odds([clip], [text]).item() for clip, text in zip(clips, (HARD, EASY), strict=True)]
     assert viewer.log_odds(clips, [HARD, EASY]).tolist() == pytest.approx(alone, abs=1e-4)
     assert viewer.log_odds(clips[1:], [HARD]).item() != pytest.approx(alone[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("opening", ["", "objects "])
+def test_the_opening_token_is_there_once_whether_or_not_the_template_writes_it(planted, tiny_viewers, opening):
+    viewer, seen = VideoLanguageModel(str(tiny_viewers[0]), 2, 32), []
+    tokenizer = viewer.processor.tokenizer
+    tokenizer.bos_token = "objects"
+    first = tokenizer.bos_token_id
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing("objects $A", special_tokens=[("objects", first)])
+    viewer.processor.chat_template = opening + viewer.processor.chat_template
+    viewer.network.register_forward_pre_hook(lambda _, __, inputs: seen.append(inputs["input_ids"]), with_kwargs=True)
+    viewer.log_odds([viewer.watch(planted / "case-0/true.mp4")], [EASY])
+    assert seen[0][0].tolist().count(first) == 1
+
+
+def test_a_prompt_finds_its_questions_however_an_editor_stored_it(tmp_path):
+    stored = "A cafe\u0301\u2019s\u00a0ball"
+    (tmp_path / "q.csv").write_text(f"prompt,question,answer\n{stored},{EASY},no\nA café's ball,{HARD},yes\n", "utf-8")
+    judge = LanguageJudge(questions=read_questions(tmp_path / "q.csv"))
+    assert [question.text for question in judge.questions_for("A café\u2019s  ball")] == [EASY, HARD]
 
 
 def test_the_divergence_matches_a_hand_calculation():

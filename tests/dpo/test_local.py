@@ -1,8 +1,8 @@
 import numpy as np
+import pytest
 import torch
 
-from physcorr.dpo.local import local_costs, local_pairs, sides_of
-from physcorr.dpo.reward.faults import broken_path
+from physcorr.dpo.local import local_costs, local_pairs, local_speeds, priced_costs, sides_of
 from physcorr.sim import Simulation, billiards, billiards_path
 
 
@@ -19,11 +19,18 @@ def test_a_fault_costs_its_own_ball_around_its_own_frame():
     assert costs[:, :24].max() < 0.05 * costs.max()
 
 
-def test_slowing_down_does_not_lower_the_cost_of_a_wobble_that_shrinks_with_it():
-    wobble = np.random.default_rng(0).normal(0, 0.03, (49, 5, 2))
-    wobble[:25] = 0
-    fast, slow = costs_of(billiards_path(1)[0] + wobble), costs_of(broken_path(1, "slowed", 0.5) + 0.7 * wobble)
-    assert slow[:, 28:].mean() > fast[:, 28:].mean()
+def test_speeds_are_each_balls_own_over_the_contexts():
+    centers, velocities = billiards_path(1)
+    true = np.linalg.norm(velocities, axis=2).T
+    speeds = local_speeds(Simulation.from_centers(centers, billiards()))
+    assert np.median(np.abs(speeds - true / np.sqrt(np.square(true[:, 4]).mean()))[:, 5:]) < 0.01
+
+
+@pytest.mark.parametrize(("usual", "winner"), [(0.9, 1), (1.2, 0)])
+def test_errors_that_grow_with_speed_favour_the_faster_sample_only_if_all_are_too_slow(usual, winner):
+    speeds = [np.broadcast_to(usual + np.array([-0.1, 0.1])[:, None, None], (2, 5, frames)) for frames in (9, 12)]
+    for priced in priced_costs([30 * each for each in speeds], speeds):
+        assert (priced.argmin(axis=0) == winner).all()
 
 
 def test_each_place_has_its_own_winner():

@@ -9,16 +9,19 @@ import sys
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from tiny import tiny_pipeline
 
 from physcorr.dpo import trainer
 from physcorr.dpo.loss import PreferenceObjective, dpo_loss, lora_as
-from physcorr.models import adapt, load_model, prediction_errors, to_video, training
+from physcorr.dpo.settings import Training
+from physcorr.models import adapt, checkpoint, load_model, prediction_errors, to_video, training
 from physcorr.models.lora import LORA_FILE
+from physcorr.runs import claim
 from physcorr.video import open_clip
 
-QUICK = "--batch 1 --rank 2 --validation-cases 0 --no-local --reference base"
+QUICK = "--batch 1 --accumulation 1 --rank 2 --validation-cases 0 --no-local --reference base"
 
 
 @pytest.fixture
@@ -97,7 +100,8 @@ def test_steps_on_one_batch_move_the_model_toward_its_winner(run, tmp_path, plan
 
 
 def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch):
-    line, forward, calls = f"dpo train p {QUICK} --steps 6 --learning-rate 3e-3", PreferenceObjective.forward, []
+    line = f"dpo train p {QUICK} --steps 6 --learning-rate 3e-3 --decay 1"
+    forward, calls = PreferenceObjective.forward, []
 
     def stop_fifth(self, rng):
         calls.append(rng)
@@ -127,6 +131,60 @@ def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, pairs, monkeypatch)
     assert (first["margin"], first["winner_ratio"]) == pytest.approx((0, 1), abs=1e-5)
     assert second["winner_ratio"] != 1
     assert "another rank" in run("dpo train p --rank 3 --lora whole/lora --out other", status=2)
+    scaled = json.dumps({"transformer.r": 2, "transformer.lora_alpha": 4})
+    save_file(whole, "scaled.safetensors", {"lora_adapter_metadata": scaled})
+    assert "a scale other than 1" in run(f"dpo train p {QUICK} --lora scaled.safetensors --out other", status=2)
+
+
+def test_the_rate_falls_evenly_over_the_last_share_of_the_steps():
+    weight, moves = torch.nn.Parameter(torch.zeros(1)), []
+    optimizer = trainer.decaying_adamw([weight], Training(train_steps=8, learning_rate=1e-3, decay=0.5))
+    for _ in range(8):
+        weight.grad, before = torch.ones(1), weight.item()  # under a constant gradient, Adam moves by its rate
+        optimizer.step()
+        moves.append((before - weight.item()) / 1e-3)
+    assert moves == pytest.approx([1, 1, 1, 1, 1, 0.75, 0.5, 0.25], abs=1e-3)
+
+
+def test_a_wild_output_on_the_local_losers_raises_the_loss(run, tmp_path, pairs, monkeypatch):
+    forward, losses = PreferenceObjective.forward, []
+
+    def spoil(_module, _inputs, output):
+        # The true clip is first, and the reference runs without gradients.
+        return output + torch.is_grad_enabled() * (torch.arange(len(output)) > 0).view(-1, 1, 1, 1, 1)
+
+    def plain_and_spoilt(self, _):
+        with self.denoiser.register_forward_hook(spoil):
+            losses.append(forward(self, np.random.default_rng(0))["loss"].item())
+        losses.append((values := forward(self, np.random.default_rng(0)))["loss"].item())
+        return values
+
+    monkeypatch.setattr(PreferenceObjective, "forward", plain_and_spoilt)
+    run(f"dpo train p {QUICK} --local --steps 1 --out t")
+    assert losses[0] > losses[1]
+
+
+def test_trouble_with_the_folder_is_one_line_and_loses_nothing(run, tmp_path, pairs, monkeypatch):
+    line = f"dpo train p {QUICK} --steps 1 --out"
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/log.csv").write_text("mine")
+    assert "log.csv already exists" in run(f"{line} mine", status=2)
+    assert (tmp_path / "mine/log.csv").read_text() == "mine"
+    with monkeypatch.context() as patch:  # root may write anywhere
+        patch.setattr(os, "access", lambda path, _: not str(path).endswith("mine"))
+        assert "may be written to" in run(f"{line} mine", status=2)
+    with claim(tmp_path / "busy"):
+        assert "another run" in run("dpo run --cases 1 --rounds 1 --out busy", status=2)
+
+    def full_disk(*_):
+        raise SafetensorError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "save_file", full_disk)
+        assert "No space left" in run(f"{line} t", status=2)
+    for file in tmp_path.glob("p/latents/*/pair.safetensors"):
+        file.write_bytes(file.read_bytes()[:1000])
+    run(f"{line} t")
 
 
 def test_the_checkpoint_that_validates_best_is_kept(run, tmp_path, pairs, monkeypatch):
