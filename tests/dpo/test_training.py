@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from tiny import tiny_pipeline
 
-from physcorr.dpo import trainer
+from physcorr.dpo import latents, trainer
 from physcorr.dpo.loss import PreferenceObjective, dpo_loss, lora_as
 from physcorr.dpo.settings import Training
 from physcorr.models import adapt, checkpoint, load_model, prediction_errors, to_video, training
@@ -150,8 +150,11 @@ def test_a_wild_output_on_the_local_losers_raises_the_loss(run, tmp_path, pairs,
     forward, losses = PreferenceObjective.forward, []
 
     def spoil(_module, _inputs, output):
-        # The true clip is first, and the reference runs without gradients.
+        # The reference runs without gradients.
         return output + torch.is_grad_enabled() * (torch.arange(len(output)) > 0).view(-1, 1, 1, 1, 1)
+
+    def first_wins(costs, _):
+        return [np.indices(each.shape)[0].clip(max=1) for each in costs]
 
     def plain_and_spoilt(self, _):
         with self.denoiser.register_forward_hook(spoil):
@@ -159,6 +162,7 @@ def test_a_wild_output_on_the_local_losers_raises_the_loss(run, tmp_path, pairs,
         losses.append((values := forward(self, np.random.default_rng(0)))["loss"].item())
         return values
 
+    monkeypatch.setattr(latents, "priced_costs", first_wins)
     monkeypatch.setattr(PreferenceObjective, "forward", plain_and_spoilt)
     run(f"dpo train p {QUICK} --local --steps 1 --out t")
     assert losses[0] > losses[1]
