@@ -1,6 +1,7 @@
 """The built-in autoencoder: each frame, on its own, to one heat map for each ball and back."""
 
 from functools import partial
+from itertools import accumulate
 
 import torch
 from diffusers.configuration_utils import ConfigMixin, register_to_config
@@ -49,14 +50,13 @@ class _Decoder(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         gain = self.log_gain.exp()
-        rows = self.spread @ (gain * maps.transpose(0, 1))
-        cover = functional.linear(rows, self.spread, (0.5 - gain * self.level).expand(len(self.spread))).clamp_(0, 1)
-        visible, bare = [cover[-1]], 1 - cover[-1]
-        for below in reversed(cover[:-1].unbind()):
-            visible.append(below * bare)
-            bare = bare - visible[-1]
-        palette = torch.cat([self.colors.flip(0), self.ground[None]])
-        return torch.tensordot(palette.T, torch.stack([*visible, bare]), 1).transpose(0, 1)
+        rows = self.spread @ (-gain * maps.transpose(0, 1))
+        clear = functional.linear(rows, self.spread, (0.5 + gain * self.level).expand(len(self.spread))).clamp_(0, 1)
+        # From the top down, what shows through every ball so far trades the last colour for the next.
+        through = torch.stack(list(accumulate(reversed(clear.unbind()), torch.mul)))
+        palette = torch.cat([self.colors.flip(0), self.ground[None]]).T
+        picture = torch.addmm(palette[:, :1], palette.diff(), through.flatten(1))
+        return picture.unflatten(1, through.shape[1:]).transpose(0, 1)
 
 
 class HeatmapAutoencoder(ModelMixin, ConfigMixin):  # type: ignore[misc]

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from .evidence import Belief, Evidence
 from .heatmaps import GRID, cell_centers, profile
-from .layers import MOTION_FEATURES, BallMixer, TimeMixer, motion_features
+from .layers import MOTION_FEATURES, BallMixer, TimeMixer, local_paths, motion_features
 
 TRAIN_TIMESTEPS = 1000
 _NOISE_FEATURES = 8
@@ -41,14 +41,14 @@ class _Stage(nn.Module):
         self.peak_head = nn.Linear(width, 3)
 
     def forward(self, tokens: Tensor, belief: Belief, evidence: Evidence, noise: Tensor) -> tuple[Tensor, Tensor]:
-        motion = torch.cat([motion_features(belief, evidence.error), noise], dim=-1)
-        tokens = tokens + self.read_cells(8 * belief.weights.sqrt()) + self.read_motion(motion)
-        tokens = self.time(self.balls(tokens, belief.mean))
+        paths = local_paths(belief.mean)
+        motion = torch.cat([motion_features(belief, paths, evidence.error), noise], dim=-1)
+        tokens = tokens.add(self.read_cells(belief.weights.sqrt()), alpha=8) + self.read_motion(motion)
+        tokens = self.time(self.balls(tokens, paths))
         normed = functional.layer_norm(tokens, tokens.shape[-1:])
         offset, sharpness = self.peak_head(normed).to(noise.dtype).split([2, 1], dim=-1)
-        peak = -functional.softplus(sharpness - 3) * (
-            cell_centers(noise) - (belief.mean + offset)[..., None]
-        ).square().flatten(-2)
+        away = (cell_centers(noise) - (belief.mean + offset)[..., None]).flatten(-2)
+        peak = -functional.softplus(sharpness - 3) * away * away
         across, down = peak.chunk(2, dim=-1)
         return tokens, self.cell_head(normed) + (down[..., None] + across[..., None, :]).flatten(-2)
 
@@ -95,7 +95,7 @@ class HeatmapDenoiser(ModelMixin, ConfigMixin, PeftAdapterMixin):  # type: ignor
         beliefs = [evidence.weigh(0.0)]
         for stage in self.stages:
             tokens, log_prior = stage(tokens, beliefs[-1], evidence, noise)
-            belief = evidence.weigh(prior_power * log_prior)
+            belief = evidence.weigh(log_prior, prior_power)
             beliefs.append(belief)
 
         with torch.autocast(noisy.device.type, enabled=False):

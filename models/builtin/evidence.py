@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from .heatmaps import NORM, cell_centers, profile
+from .heatmaps import NORM, at_least, cell_centers, profile
 
 _LOWEST_SIGMA = 0.01  # clean context frames still carry the encoder's error
 _LOGIT_RANGE = 30.0  # keeps every probability out of the subnormal range
@@ -15,8 +16,8 @@ _LOGIT_RANGE = 30.0  # keeps every probability out of the subnormal range
 class Belief:
     """A distribution over cells for each ball and frame."""
 
-    log_weights: Tensor  # (B, N, T, GRID**2)
-    weights: Tensor
+    logits: Tensor  # (B, N, T, GRID**2), unnormalised
+    weights: Tensor  # (B, N, T, GRID**2), summing to 1
     mean: Tensor  # (B, N, T, 2) cells, finer than the grid
     variance: Tensor  # (B, N, T, 1) cells**2
     match: Tensor  # (B, N, T, 1) about 1 where the noisy map has a ball at the believed place, about 0 where not
@@ -40,16 +41,20 @@ class Evidence:
         precision = (signal * NORM / sigma) ** 2 / 2
         self.error = (precision + 9).rsqrt()
         # Two Gaussians d apart correlate as exp(-d**2 / 4), so the log-slope at a cell gives the offset from it.
-        gain = (2 * precision / (precision + 4)) / correlation.maximum(signal * NORM**2 / 2 + sigma)
-        x = cells.repeat(len(cells)) + ((rows @ slope.T).flatten(-2) * gain).clamp(-1.5, 1.5)
-        y = cells.repeat_interleave(len(cells)) + ((slope @ noisy @ kernel.T).flatten(-2) * gain).clamp(-1.5, 1.5)
+        weakest = signal * NORM**2 / 2 + sigma
+        gain = (2 * precision / (precision + 4)) / ((correlation - weakest).relu() + weakest)
+        across, down = (
+            functional.hardtanh(slopes.flatten(-2) * gain, -1.5, 1.5)
+            for slopes in (rows @ slope.T, slope @ noisy @ kernel.T)
+        )
+        x, y = cells.repeat(len(cells)) + across, cells.repeat_interleave(len(cells)) + down
         self.match = correlation / (signal * NORM**2 + sigma * NORM)
         self._table = torch.stack([x, y, x * x + y * y, self.match], dim=-2)
 
-    def weigh(self, log_prior: Tensor | float) -> Belief:
-        """Combine the likelihood with unnormalised log prior weights (B, N, T, GRID**2)."""
-        log_weights = (self.log_likelihood + log_prior).log_softmax(-1)
-        weights = log_weights.clamp(min=-_LOGIT_RANGE).exp()
+    def weigh(self, log_prior: Tensor | float, power: float = 1.0) -> Belief:
+        """Combine the likelihood with a `power` of unnormalised prior weights, given as logs (B, N, T, GRID**2)."""
+        logits = torch.add(self.log_likelihood, log_prior, alpha=power)
+        weights = at_least(logits - logits.detach().amax(-1, keepdim=True), -_LOGIT_RANGE).softmax(-1)
         mean, square, match = (self._table * weights[..., None, :]).sum(-1).split([2, 1, 1], dim=-1)
-        variance = (square - mean.square().sum(-1, keepdim=True)).clamp(min=0)
-        return Belief(log_weights, weights, mean, variance, match)
+        variance = (square - (mean * mean).sum(-1, keepdim=True)).relu()
+        return Belief(logits, weights, mean, variance, match)

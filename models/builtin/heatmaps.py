@@ -4,10 +4,17 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 GRID = 16
 NORM = 5.0  # of one map; puts the noise levels at which paths are settled in the second half of sampling
 MARGIN = 0.07  # of the picture's side, on each side, so that a ball at a wall keeps its whole map
+_LOG_PEAK = math.log(NORM / math.sqrt(math.pi)) / 2  # along one axis
+
+
+def at_least(values: Tensor, floor: float) -> Tensor:
+    """As `clamp`, whose gradient takes several times longer on a CPU."""
+    return functional.threshold(values, floor, floor)
 
 
 def cell_centers(like: Tensor) -> Tensor:
@@ -22,9 +29,9 @@ def to_cells(fractions: Tensor) -> Tensor:
 
 def profile(positions: Tensor) -> Tensor:
     """One axis (..., GRID) of the maps centred on `positions` (...), one cell wide."""
-    exponent = -0.5 * (cell_centers(positions) - positions[..., None]).square()
+    away = cell_centers(positions) - positions[..., None]
     # The floor keeps far cells out of the subnormal range, where a CPU is many times slower.
-    return math.sqrt(NORM / math.sqrt(math.pi)) * exponent.clamp(min=-20).exp()
+    return at_least(torch.addcmul(away.new_tensor(_LOG_PEAK), away, away, value=-0.5), _LOG_PEAK - 20).exp()
 
 
 def heatmaps(positions: Tensor) -> Tensor:

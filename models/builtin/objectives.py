@@ -80,7 +80,7 @@ class DenoiserObjective(nn.Module):
         estimate = self.denoiser.estimate(noisy, sigma)
         across, down = (-2.5 * (cell_centers(places) - places[..., None]).square()).unbind(-2)
         nearness = (down[..., None] + across[..., None, :]).flatten(-2)
-        cell_losses = [-(belief.log_weights + nearness).logsumexp(-1) for belief in estimate.beliefs]
+        cell_losses = [-(belief.logits.log_softmax(-1) + nearness).logsumexp(-1) for belief in estimate.beliefs]
         squared_error = (estimate.clean - clean).square().sum((-1, -2)) + 1e-4
         map_loss = squared_error / estimate.log_squared_error.exp() + estimate.log_squared_error
         generated = (sigma > 0)[:, None]
