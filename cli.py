@@ -10,6 +10,7 @@ from typing import NoReturn
 # Absolute imports, because this file also runs as a script.
 from physcorr import __version__
 from physcorr.errors import InputError
+from physcorr.startup import spare_the_collector
 
 COMMANDS = {
     "guide": "continue a clip with and without physics guidance, and score both",
@@ -44,7 +45,9 @@ def _build_parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:  # the process is ours, and not a caller's
+        argv = sys.argv[1:]
+        spare_the_collector()
     try:
         args = _build_parser(argv[:1]).parse_args(argv)
         return args.run(args) or 0

@@ -81,7 +81,7 @@ def _write_clips(setup: Setup, case: Case | OpenCase, clips: dict[str, Generatio
     labels = {"control": "control", "guided": setup.method.name}
     panels = [Panel(labels[arm], clip.frames, sims[arm]) for arm, clip in clips.items()]
     forecast = case.context.forecast(setup.sampling.frames)
-    write_video(folder / "side-by-side.mp4", side_by_side(panels, forecast), case.scene.fps)
+    write_video(folder / "side-by-side.mp4", side_by_side(panels, forecast), case.scene.fps, crf=21, quick=True)
     return {arm: _score(sim, f"{arm}.mp4") for arm, sim in sims.items()}
 
 

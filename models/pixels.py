@@ -1,5 +1,6 @@
 """Between the scorer's frames and a model's video tensors."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,5 +13,10 @@ def to_video(frames: np.ndarray) -> Tensor:
 
 def to_frames(video: Tensor) -> np.ndarray:
     """A video (B, 3, T, H, W) in [-1, 1] as uint8 frames (B, T, H, W, 3)."""
-    levels = (video.detach().float() * 127.5).add_(128).clamp_(0, 255).to("cpu", torch.uint8)
-    return np.stack(list(levels.transpose(0, 1).numpy()), axis=-1)
+    cases, _, length, height, width = video.shape
+    frames = np.empty((cases, length, height, width, 3), np.uint8)
+    for clip, slots in zip(video.detach().transpose(1, 2), frames, strict=True):
+        for planes, slot in zip(clip.cpu().float().numpy(), slots, strict=True):
+            # OpenCV scales, rounds and clamps in one pass, where torch takes four.
+            cv2.merge([cv2.addWeighted(plane, 127.5, plane, 0, 127.5, dtype=cv2.CV_8U) for plane in planes], slot)
+    return frames

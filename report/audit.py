@@ -12,9 +12,11 @@ _COLORS = {"error fell": "tab:blue", "error did not fall": "tab:orange", "no lon
 def plot_audit(updates: Sequence[Mapping[str, Any]], path: Path) -> None:
     """Target frame against update order, for updates as a run's trace records them."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
 
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.add_subplot(xlabel="update", ylabel="target frame")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     for outcome, color in _COLORS.items():
         chosen = {order: update["frame"] for order, update in enumerate(updates) if _outcome(update) == outcome}
         label = f"{outcome} ({len(chosen) / len(updates):.0%})"

@@ -35,7 +35,7 @@ def write_overlay(path: Path, sim: Simulation, violations: Sequence[Violation], 
         frames: Iterator[np.ndarray] = (sim.scene.look.background for _ in range(len(sim)))
     else:
         frames = chain.from_iterable(clip.chunks())
-    write_video(path, _overlaid(frames, sim, violations), sim.scene.fps, crf=23)
+    write_video(path, _overlaid(frames, sim, violations), sim.scene.fps, crf=25, quick=True)
 
 
 def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequence[Violation]) -> Iterator[np.ndarray]:
@@ -65,7 +65,7 @@ def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequenc
 
 
 def _fixed(point: np.ndarray) -> list[int]:
-    return np.rint((np.clip(point, -1e4, 1e4) - 0.5) * (1 << _SHIFT)).astype(int).tolist()
+    return [round((min(max(value, -1e4), 1e4) - 0.5) * (1 << _SHIFT)) for value in point.tolist()]
 
 
 def _ring(picture: np.ndarray, center: np.ndarray, radius: float, color: Color) -> None:
@@ -74,10 +74,10 @@ def _ring(picture: np.ndarray, center: np.ndarray, radius: float, color: Color) 
 
 
 def _cross(picture: np.ndarray, at: np.ndarray, tracked: np.ndarray) -> None:
-    arms = 4 * np.eye(2)
+    (x, y), arm = _fixed(at), 4 << _SHIFT
+    lines = np.array([[(x - arm, y), (x + arm, y)], [(x, y - arm), (x, y + arm)], [(x, y), _fixed(tracked)]], np.int32)
     for ink, thickness in ((_BLACK, 3), (_WHITE, 1)):
-        for start, end in (*zip(at - arms, at + arms, strict=True), (at, tracked)):
-            cv2.line(picture, _fixed(start), _fixed(end), ink, thickness, cv2.LINE_AA, _SHIFT)
+        cv2.polylines(picture, list(lines), False, ink, thickness, cv2.LINE_AA, _SHIFT)
 
 
 def _label(picture: np.ndarray, text: str, at: np.ndarray, color: Color = _WHITE) -> None:
@@ -89,8 +89,8 @@ def _label(picture: np.ndarray, text: str, at: np.ndarray, color: Color = _WHITE
 
 def _captioned(picture: np.ndarray, title: str, violations: Sequence[Violation]) -> np.ndarray:
     height, width, _ = picture.shape
-    canvas = np.full((height + _CAPTION_LINES * _LINE_HEIGHT + 6, max(width, _LEAST_WIDTH), 3), _CHARCOAL, np.uint8)
-    canvas[:height, :width] = picture
+    below, beside = _CAPTION_LINES * _LINE_HEIGHT + 6, max(_LEAST_WIDTH - width, 0)
+    canvas = cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=_CHARCOAL)
     for line, text in enumerate([title, *map(str, violations[1 - _CAPTION_LINES :])], start=1):
         _label(canvas, text, np.array([6, height + line * _LINE_HEIGHT]), _WHITE if line == 1 else (255, 140, 140))
     return canvas

@@ -16,6 +16,8 @@ from typing import Any
 import loky
 from tqdm import tqdm
 
+from ..startup import spare_the_collector
+
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 _job: Callable[[Any], Any]  # in a worker: the job that it was last sent
@@ -115,6 +117,7 @@ def _ctrl_c_held() -> Iterator[None]:
 
 
 def _start_worker(parent: int) -> None:
+    spare_the_collector()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     tqdm.set_lock(threading.RLock())  # its own lock is a semaphore, which a stopped worker would leak with a warning
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()

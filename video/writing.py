@@ -19,11 +19,12 @@ _BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M: also what a reader that ignores the 
 _CAREFUL = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
 
 
-def write_video(path: str | os.PathLike, frames: Any, fps: float, *, crf: int = 18) -> None:
+def write_video(path: str | os.PathLike, frames: Any, fps: float, *, crf: int = 18, quick: bool = False) -> None:
     """Write an MP4, MOV or GIF atomically; the same frames give the same bytes.
 
     `frames` is anything that `open_clip` takes, or an iterator of (H, W, 3) uint8 frames, which is streamed.
-    H.264 is 4:2:0, which every player shows; an odd size, or `crf=0`, is kept 4:4:4.
+    H.264 is 4:2:0, which every player shows; an odd size, or `crf=0`, is kept 4:4:4. `quick` is for clips that are
+    only watched: it encodes several times faster, into a larger file.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".mp4", ".mov", ".gif"):
@@ -34,16 +35,17 @@ def write_video(path: str | os.PathLike, frames: Any, fps: float, *, crf: int = 
         if suffix == ".gif":
             _write_gif(draft, frames, fps)
         else:
-            _write_h264(draft, frames, fps, crf)
+            _write_h264(draft, frames, fps, crf, quick)
 
 
-def _write_h264(path: Path, frames: Iterator[np.ndarray], fps: float, crf: int) -> None:
+def _write_h264(path: Path, frames: Iterator[np.ndarray], fps: float, crf: int, quick: bool) -> None:
     first = next(frames)
     height, width, _ = first.shape
     layout = "yuv444p" if width % 2 or height % 2 or crf == 0 else "yuv420p"
     reformatter = VideoReformatter()
     with av.open(f"file:{path}", "w", container_options={"movflags": "+faststart", "fflags": "+bitexact"}) as container:
-        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"crf": str(crf)})
+        options = {"crf": str(crf), "preset": "ultrafast" if quick else "medium"}
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width, height, layout
@@ -55,7 +57,7 @@ def _write_h264(path: Path, frames: Iterator[np.ndarray], fps: float, crf: int) 
                 format=layout,
                 dst_colorspace=Colorspace.ITU601,
                 dst_color_range=ColorRange.MPEG,
-                interpolation=_CAREFUL,
+                interpolation=Interpolation.BILINEAR if quick else _CAREFUL,
                 threads=1,
             )
             frame.pts = index
