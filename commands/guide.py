@@ -2,30 +2,32 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..experiments.limits import MOST_SEED
+from ..guidance.methods import Method
 from .method_options import add_method_arguments, chosen_method
 from .model_options import add_model_arguments, chosen_model
-from .options import add_overwrite_argument, natural_int, positive_int
+from .options import add_overwrite_argument, whole
 
 _RUNS = Path("physcorr-out")
-_BATCH = 8
+_BATCH, _MOST_BATCH, _MOST_CASES = 8, 64, 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("clips", nargs="*", type=Path, metavar="CLIP", help="clips whose first frames to continue")
-    parser.add_argument("--cases", type=positive_int, metavar="N", help="with no CLIP, this many simulated cases (1)")
-    parser.add_argument(
-        "--seed", type=natural_int, metavar="S", default=0, help="of the first case, or of a clip's noise (0)"
-    )
-    parser.add_argument("--noise", type=Path, metavar="FILE", help="start from this saved latent, a run's noise.npy")
-    parser.add_argument("--scene", metavar="FILE|billiards", help="the scene to guide and score under")
-    parser.add_argument("--batch", type=positive_int, metavar="N", help=f"cases sampled at once (up to {_BATCH})")
-    parser.add_argument("--out", type=Path, metavar="DIR", help=f"where to write (a new folder in {_RUNS}/)")
+    add = parser.add_argument
+    add("clips", nargs="*", type=Path, metavar="CLIP", help="clips whose first frames to continue")
+    add("--cases", type=whole(1, _MOST_CASES), metavar="N", help="with no CLIP, this many simulated cases (1)")
+    add("--seed", type=whole(0, MOST_SEED), metavar="S", default=0, help="of the first case, or of a clip's noise (0)")
+    add("--noise", type=Path, metavar="FILE", help="start from this saved latent, a run's noise.npy")
+    add("--scene", metavar="FILE|billiards", help="the scene to guide and score under")
+    add("--batch", type=whole(1, _MOST_BATCH), metavar="N", help=f"cases sampled at once (up to {_BATCH})")
+    add("--out", type=Path, metavar="DIR", help=f"where to write (a new folder in {_RUNS}/)")
     add_overwrite_argument(parser)
     add_model_arguments(parser)
     add_method_arguments(parser)
@@ -36,19 +38,29 @@ def run(args: argparse.Namespace) -> int:
     method.settings.check(args.steps)
     _check_clips(args.clips, args.cases)
 
+    from ..report.matched import describe_run, summarise_runs
+    from ..runs import enough_memory
+
+    seeds = range(0) if args.clips else range(args.seed, args.seed + (args.cases or 1))
+    names = [path.stem for path in args.clips] + [f"seed-{seed}" for seed in seeds]
+    with _output_folder(args, names) as out, enough_memory("lower --resolution, --frames or --batch, or try --offload"):
+        records = _run_cases(args, method, seeds, out)
+    print(describe_run(records[0]) if len(records) == 1 else summarise_runs(records))
+    print(f"\nfiles: {out / records[0]['case'] if len(records) == 1 else out}")
+    return int(any("error" in scored for record in records for scored in record["scores"].values()))
+
+
+def _run_cases(args: argparse.Namespace, method: Method, seeds: range, out: Path) -> list[dict[str, Any]]:
     from tqdm import tqdm
 
     from ..experiments import Setup, run_matched
     from ..experiments.cases import OpenCase, any_case
     from ..experiments.generation import read_noise, samples_of
-    from ..report.matched import describe_run, summarise_runs
 
     adapter, sampling, about = chosen_model(args)
     cases = [any_case(path, args.seed, adapter, sampling, args.scene) for path in args.clips]
-    seeds = range(0) if cases else range(args.seed, args.seed + (args.cases or 1))
     noise = args.noise and read_noise(args.noise, adapter.noise_shape(sampling))
     setup = Setup(adapter, method, sampling, about, noise, args.overwrite)
-    out = _output_folder(args, [case.name for case in cases] + [f"seed-{seed}" for seed in seeds])
 
     # The direct methods amplify rounding, which varies with the batch, and gain no speed from one.
     size = args.batch or (_BATCH if adapter.scene and not hasattr(method.settings, "cap") else 1)
@@ -63,9 +75,7 @@ def run(args: argparse.Namespace) -> int:
             part = slice(start, start + size)
             batch = cases[part] or [any_case(None, seed, adapter, sampling, args.scene) for seed in seeds[part]]
             records += run_matched(setup, batch, out, lambda _: progress.update())
-    print(describe_run(records[0]) if len(records) == 1 else summarise_runs(records))
-    print(f"\nfiles: {out / records[0]['case'] if len(records) == 1 else out}")
-    return int(any("error" in scored for record in records for scored in record["scores"].values()))
+    return records
 
 
 def _check_clips(clips: Sequence[Path], cases: int | None) -> None:
@@ -79,17 +89,35 @@ def _check_clips(clips: Sequence[Path], cases: int | None) -> None:
             raise InputError(f"{uses} clips are named '{stem}' and would share a folder; rename one, or run them apart")
 
 
-def _output_folder(args: argparse.Namespace, names: Sequence[str]) -> Path:
+@contextmanager
+def _output_folder(args: argparse.Namespace, names: Sequence[str]) -> Iterator[Path]:
+    """Checked before the model is loaded, which can take minutes. A new folder that gets no result is removed."""
+    from ..runs import refuse_unwritable
+
+    refuse_unwritable(args.out or _RUNS)
+    if args.out:
+        _check_case_folders(args, names)
+    new, out = not (args.out and args.out.exists()), args.out or _numbered_folder()
+    try:
+        yield out
+    finally:
+        if new:
+            with suppress(OSError):
+                out.rmdir()
+
+
+def _numbered_folder() -> Path:
+    _RUNS.mkdir(exist_ok=True)
+    for number in count(1):
+        with suppress(FileExistsError):
+            (_RUNS / f"guide-{number}").mkdir()
+            break
+    return _RUNS / f"guide-{number}"
+
+
+def _check_case_folders(args: argparse.Namespace, names: Sequence[str]) -> None:
     from ..runs import refuse_existing
 
-    if args.out is None:
-        _RUNS.mkdir(exist_ok=True)
-        for number in count(1):
-            try:
-                (_RUNS / f"guide-{number}").mkdir()
-            except FileExistsError:
-                continue
-            return _RUNS / f"guide-{number}"
     folders = [args.out / name for name in names]
     refuse_existing(folders, args.overwrite)
     for folder in folders:
@@ -98,5 +126,3 @@ def _output_folder(args: argparse.Namespace, names: Sequence[str]) -> Path:
             raise InputError(f"{folder} holds files that guide did not write; choose another --out")
         if any(path.resolve().is_relative_to(folder.resolve()) for path in args.clips):
             raise InputError(f"{folder} holds one of the input clips; choose another --out")
-    args.out.mkdir(parents=True, exist_ok=True)
-    return args.out

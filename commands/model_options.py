@@ -4,19 +4,18 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..experiments.limits import MOST_FRAMES, MOST_SIDE, MOST_STEPS
 from .options import positive_float, whole
 
 if TYPE_CHECKING:
     from ..models import Adapter, Sampling
-
-_MOST_STEPS, _MOST_FRAMES, _MOST_SIDE = 1000, 1000, 4096
 
 
 def pixel_size(text: str) -> tuple[int, ...]:
     sides = text.lower().replace(",", "x").split("x")
     if len(sides) != 2:
         raise argparse.ArgumentTypeError(f"expected WxH in pixels, such as 832x480, not '{text}'")
-    return tuple(map(whole(1, _MOST_SIDE), sides))
+    return tuple(map(whole(1, MOST_SIDE), sides))
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +27,13 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", help="such as cpu or cuda:1 (a GPU if there is one; the CPU for the built-in model)")
     add("--dtype", choices=("float32", "bfloat16", "float16"), help="(bfloat16 on a GPU, else float32)")
     add("--offload", action="store_true", help="keep each network on the CPU until it is needed")
-    add("--steps", type=whole(1, _MOST_STEPS), metavar="K", default=50, help="sampler steps (50)")
+    add("--steps", type=whole(1, MOST_STEPS), metavar="K", default=50, help="sampler steps (50)")
     add("--prompt", metavar="TEXT")
     add("--negative-prompt", metavar="TEXT")
     add("--guidance-scale", type=positive_float, metavar="X", help="of classifier-free guidance (the pipeline's own)")
     add("--resolution", type=pixel_size, metavar="WxH", help="(the first clip's shape, or the model's own size)")
-    add("--frames", type=whole(2, _MOST_FRAMES), metavar="N", help="in all, with the context (the model's own)")
-    add("--context", type=whole(0, _MOST_FRAMES), metavar="N", help="frames to continue (5; 9 for LTX)")
+    add("--frames", type=whole(2, MOST_FRAMES), metavar="N", help="in all, with the context (the model's own)")
+    add("--context", type=whole(0, MOST_FRAMES), metavar="N", help="frames to continue (5; 9 for LTX)")
 
 
 def chosen_model(args: argparse.Namespace) -> tuple["Adapter", "Sampling", dict[str, Any]]:
@@ -42,12 +41,11 @@ def chosen_model(args: argparse.Namespace) -> tuple["Adapter", "Sampling", dict[
     if args.clips and args.context == 0:
         raise InputError("--context 0 would use nothing of the clips; drop it, or them")
 
-    from ..experiments.sizing import sampling_for
+    from ..experiments.sizing import sampling_for, set_context
     from ..models import load_model
 
     adapter = load_model(args.model, args.lora, args.device, args.dtype, vae=args.vae, offload=args.offload)
-    if args.context is not None or (args.prompt and not args.clips):
-        adapter.context_frames = args.context or 0
+    set_context(adapter, args.context, args.clips, args.prompt)
     asked = ("steps", "frames", "prompt", "negative_prompt", "guidance_scale")
     sampling = sampling_for(adapter, args.clips, size=args.resolution, **{name: vars(args)[name] for name in asked})
     about = {"model": args.model or "built-in", "vae": args.vae, "lora": args.lora, "context": adapter.context_frames}

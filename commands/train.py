@@ -7,8 +7,10 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ..errors import InputError
-from .options import add_overwrite_argument, natural_int, positive_float, positive_int
+from ..experiments.limits import MOST_FRAMES, MOST_SEED
+from .options import add_overwrite_argument, positive_float, positive_int, whole
 
+_MOST_WIDTH, _MOST_LAYERS, _MOST_BATCH = 8192, 100, 1024  # the largest Wan is 5120 wide, with 40 layers
 _WAN_SETTINGS = ("width", "layers", "heads", "ffn_width", "batch", "frames", "learning_rate")
 _USED_ONLY_BY = {"built-in": ("autoencoder_steps",), "wan": ("vae", *_WAN_SETTINGS)}
 
@@ -24,18 +26,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--architecture", choices=_USED_ONLY_BY, default="built-in", help="(%(default)s)")
     parser.add_argument("--steps", type=positive_int, metavar="N", default=24000, help="of the denoiser (%(default)s)")
     parser.add_argument("--autoencoder-steps", type=positive_int, metavar="N", help="(a quarter of --steps)")
-    parser.add_argument("--seed", type=natural_int, metavar="S", default=0)
+    parser.add_argument(
+        "--seed", type=whole(0, MOST_SEED), metavar="S", default=0, help="of the weights and the clips (0)"
+    )
     parser.add_argument("--bf16", action="store_true", help="mixed precision; faster on GPUs and on CPUs with bf16")
     parser.add_argument("--compile", action="store_true", help="use torch.compile; needs a C++ compiler")
     add_overwrite_argument(parser)
     wan = parser.add_argument_group("--architecture wan", "The published size is --width 1536 --layers 30.")
     wan.add_argument("--vae", metavar="ID_OR_DIR", help="a Wan VAE, or a pipeline that has one; it is not trained")
-    wan.add_argument("--width", type=positive_int, metavar="N", help="(256)")
-    wan.add_argument("--layers", type=positive_int, metavar="N", help="(6)")
+    wan.add_argument("--width", type=whole(1, _MOST_WIDTH), metavar="N", help="(256)")
+    wan.add_argument("--layers", type=whole(1, _MOST_LAYERS), metavar="N", help="(6)")
     wan.add_argument("--heads", type=positive_int, metavar="N", help="(one for each 128 of the width)")
-    wan.add_argument("--ffn-width", type=positive_int, metavar="N", help="(35/6 of the width)")
-    wan.add_argument("--batch", type=positive_int, metavar="N", help="clips a step, on each process (4)")
-    wan.add_argument("--frames", type=positive_int, metavar="N", help="of each clip (49)")
+    wan.add_argument("--ffn-width", type=whole(1, 8 * _MOST_WIDTH), metavar="N", help="(35/6 of the width)")
+    wan.add_argument("--batch", type=whole(1, _MOST_BATCH), metavar="N", help="clips a step, on each process (4)")
+    wan.add_argument("--frames", type=whole(2, MOST_FRAMES), metavar="N", help="of each clip (49)")
     wan.add_argument("--learning-rate", type=positive_float, metavar="X", help="(0.4 / the width)")
 
 
@@ -45,10 +49,12 @@ def run(args: argparse.Namespace) -> None:
             if architecture != args.architecture and vars(args)[name] is not None:
                 raise InputError(f"--{name.replace('_', '-')} needs --architecture {architecture}")
 
-    from ..runs import claim
+    from ..runs import claim, enough_memory, refuse_unwritable
 
+    refuse_unwritable(args.out)
     # Under `accelerate launch`, the first process holds the folder for all.
-    with claim(args.out) if os.environ.get("RANK", "0") == "0" else nullcontext():
+    held = claim(args.out) if os.environ.get("RANK", "0") == "0" else nullcontext()
+    with held, enough_memory("free some, or lower a Wan transformer's --batch, --frames or --width"):
         folder = _train_wan(args) if args.architecture == "wan" else _train_builtin(args)
     print(f"model: {folder}\ntry it: physcorr guide --model {shlex.quote(str(folder))}")
 

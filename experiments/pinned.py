@@ -1,22 +1,25 @@
 """Inputs fixed by their hashes, and a model as something to send to workers. Only those import torch."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..runs import Executor
 from ..runs.processes import visible_gpus
-from ..runs.store import bytes_under, hash_files
+from ..runs.store import files_under, hash_files, hash_value
 
 if TYPE_CHECKING:
     from ..models import Adapter
 
 BUILT_IN = Path(__file__).parents[1] / "models/builtin/weights"  # importing `models` would import torch
 _SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
+_INDEX = "model_index.json"
+_NEVER_READ = (".md", ".bin", ".pt", ".pth", ".ckpt")
 
 Memo = dict[str, str]  # `hash_files`'s
 
@@ -29,29 +32,52 @@ class Pinned:
 
     path: Path
     sha256: str
+    digest: Callable[[Path, Memo], str] = hash_files
 
     def verify(self, memo: Memo) -> None:
-        if hash_files(self.path, memo) != self.sha256:
+        if self.digest(self.path, memo) != self.sha256:
             raise InputError(f"{self.path} has changed since the run began; run the command again")
 
 
-def pin(source: str | os.PathLike, memo: Memo) -> Pinned:
+def pin(source: str | os.PathLike, memo: Memo, digest: Callable[[Path, Memo], str] = hash_files) -> Pinned:
     path = Path(source).absolute()
     if not path.exists():
         raise InputError(f"{source} does not exist; check the path")
-    return Pinned(path, hash_files(path, memo))
+    return Pinned(path, digest(path, memo), digest)
 
 
 def pin_model(model: str | os.PathLike | None, memo: Memo) -> Pinned:
     """A folder or file, a hub's pipeline, which is downloaded, or else the built-in model."""
-    if model is None or Path(model).exists():
-        return pin(model or BUILT_IN, memo)
-    from diffusers import DiffusionPipeline
+    if model is not None and not Path(model).exists():
+        from ..models.loading import download_model
 
+        model = download_model(model)
+    return pin(model or BUILT_IN, memo, hash_weights)
+
+
+def hash_weights(path: Path, memo: Memo) -> str:
+    """SHA-256 of the files that loading a model or a LoRA reads, and of no notes or other checkpoints beside them."""
+    return hash_value({name: hash_files(file, memo) for name, file in _weight_files(path).items()})
+
+
+def _weight_files(path: Path) -> dict[str, Path]:
+    if path.is_file():  # a transformer's number of heads may lie beside it
+        files = {"weights": path, "config": path.with_name("config.json")}
+        return {name: file for name, file in files.items() if file.is_file()}
+    if (path / _INDEX).is_file():
+        index = _index_of(path)
+        parts = [child for child in path.iterdir() if child.is_dir() and child.name in index]
+        read = [path / _INDEX, *(file for part in parts for file in files_under(part))]
+    else:
+        read = [file for name in ("config.json", "[!.]*.safetensors*") for file in path.glob(name)]
+    return {file.relative_to(path).as_posix(): file for file in read if file.suffix not in _NEVER_READ}
+
+
+def _index_of(model: Path) -> dict[str, Any]:
     try:
-        return pin(DiffusionPipeline.download(str(model), use_safetensors=True), memo)
-    except (OSError, ValueError):
-        raise InputError(f"the model {model} is no folder, and cannot be downloaded; check its name") from None
+        return dict(json.loads((model / _INDEX).read_bytes()))
+    except (OSError, ValueError, TypeError):  # loading the model will name the fault, if it is one
+        return {}
 
 
 @dataclass(frozen=True)
@@ -81,10 +107,11 @@ class ModelSource:
     @contextmanager
     def executor(self, items: int, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
         """Workers for that many items: by default one for each GPU, or for each core if the model is small."""
-        gpus = visible_gpus() if self.device in (None, "cuda") else []
-        if not (workers or scheduler or gpus) and (
-            self.device not in (None, "cpu") or bytes_under(self.weights.path) > _SMALL_MODEL_BYTES
-        ):
+        built_in = _index_of(self.weights.path).get("_class_name") == "BilliardsPipeline"  # which defaults to the CPU
+        gpus = visible_gpus() if self.device == "cuda" or (self.device is None and not built_in) else []
+        files = {file for each in (self.weights, self.vae) if each for file in _weight_files(each.path).values()}
+        large = sum(file.stat().st_size for file in files) > _SMALL_MODEL_BYTES
+        if not (workers or scheduler or gpus) and (self.device not in (None, "cpu") or large):
             workers = 1
         try:
             with closing(Executor(workers, scheduler, gpus, at_most=items) if items else Executor(1)) as executor:

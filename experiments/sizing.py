@@ -13,9 +13,16 @@ from ..errors import InputError
 from ..models import Adapter, Sampling
 from ..sim import billiards
 from ..video import Clip, open_clip
+from .limits import MOST_PIXELS
 
 Size = tuple[int, int]
 _GREATEST_STRETCH = 0.03  # beyond this, balls are no longer round to the tracker
+
+
+def set_context(adapter: Adapter, frames: int | None, clips: Sequence[Path], prompt: str | None) -> None:
+    """Have the model continue this many frames: by default its own number, or none for a prompt with no clip."""
+    if frames is not None or (prompt and not clips):
+        adapter.context_frames = frames or 0
 
 
 def sampling_for(adapter: Adapter, clips: Sequence[Path], **asked: Any) -> Sampling:
@@ -26,6 +33,12 @@ def sampling_for(adapter: Adapter, clips: Sequence[Path], **asked: Any) -> Sampl
     sampling = adapter.sampling(**asked)
     if adapter.slices_in(adapter.context_frames) >= adapter.slices_in(sampling.frames):
         raise InputError(f"{sampling.frames} frames leave none to generate after a context of {adapter.context_frames}")
+    if sampling.size and sampling.frames * math.prod(sampling.size) > MOST_PIXELS:
+        raise InputError(
+            "{} frames of {}x{} are over the limit of {:,} pixels; ask for fewer or smaller frames".format(
+                sampling.frames, *sampling.size, MOST_PIXELS
+            )
+        )
     return sampling
 
 

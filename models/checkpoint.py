@@ -1,7 +1,8 @@
 """A training run's whole state in one safetensors file."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,15 @@ def trained_weights(module: nn.Module) -> dict[str, Tensor]:
     return {name: parameter.data for name, parameter in module.named_parameters() if parameter.requires_grad}
 
 
+@contextmanager
+def saving(path: Path) -> Iterator[None]:
+    """safetensors reports a full disk with an exception of its own."""
+    try:
+        yield
+    except SafetensorError as error:
+        raise InputError(f"{path} cannot be written ({error}); make room, and run the same command again") from error
+
+
 def save_checkpoint(
     path: Path,
     identity: Mapping[str, Any],
@@ -63,7 +73,7 @@ def save_checkpoint(
         parts |= {f"optimizer/{number}/{index}": state for index, state in optimizer.state_dict()["state"].items()}
     tensors = {f"{part}/{name}": value.contiguous() for part, named in parts.items() for name, value in named.items()}
     rows = {name: value for name, value in vars(progress).items() if name != "best"}
-    with atomic_path(path) as draft:
+    with saving(path), atomic_path(path) as draft:
         save_file(tensors, draft, {"job": json.dumps(_stamped(identity)), "progress": json.dumps(rows)})
 
 
@@ -75,9 +85,10 @@ def restore_checkpoint(
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except SafetensorError as error:
+        job, stored = dict(json.loads(metadata["job"])), _part(tensors, "weights")
+        progress = Progress(**json.loads(metadata["progress"]), best=_part(tensors, "best"))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}); delete it to train that part again") from error
-    job, stored = json.loads(metadata.get("job", "{}")), _part(tensors, "weights")
     changed = [f"{name} was {job.get(name)}" for name, value in _stamped(identity).items() if job.get(name) != value]
     if changed or not all(name in stored and stored[name].shape == value.shape for name, value in weights.items()):
         cause = ", ".join(changed) or "another network"
@@ -90,7 +101,7 @@ def restore_checkpoint(
             index, key = name.split("/")
             state.setdefault(int(index), {})[key] = value
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return Progress(**json.loads(metadata["progress"]), best=_part(tensors, "best"))
+    return progress
 
 
 def _stamped(identity: Mapping[str, Any]) -> dict[str, Any]:

@@ -42,12 +42,14 @@ def load_model(
     if builtin and (precision != torch.float32 or offload):
         raise InputError("the built-in model is small, and runs in float32 only; drop --dtype and --offload")
     if index and vae:
-        raise InputError(f"{source} is a whole pipeline, with its own VAE; drop --vae, or name its transformer folder")
+        name = model or "the built-in model"
+        raise InputError(f"{name} is a whole pipeline, with its own VAE; drop --vae, or name a transformer as --model")
     if index.get("_class_name") == "WanPipeline" and not {"text_encoder", "transformer_2"} & _parts(index).keys():
         index, vae = {}, source
     with reading(source):
         pipe = _pipeline(source, index, precision) if index else _lone_transformer(source, vae, precision)
         adapter = adapt(pipe)
+        _prepare_vae(getattr(pipe, "vae", None), vae or source)
     if lora:
         load_lora(adapter, Path(lora))
     for part in pipe.components.values():
@@ -61,11 +63,27 @@ def load_model(
     return adapter
 
 
+def download_model(name: Source) -> Path:
+    """The folder, in the hub's cache, of a pipeline's own files."""
+    kind = pipeline_class(read_index(name)["_class_name"])
+    with reading(name):
+        return Path(kind.download(str(name), use_safetensors=True))
+
+
+def _prepare_vae(vae: Any, source: Source) -> None:
+    # A denoiser's fault shows at the first step, but a decoder's only after the last.
+    if vae is not None and not all(weight.isfinite().all() for weight in vae.parameters()):
+        raise InputError(f"the VAE of {source} has weights that are not finite; download or save it again")
+    if type(vae).__name__ == "AutoencoderKLHunyuanVideo":
+        vae.enable_tiling()  # as its makers do: at the model's own size, one untiled activation takes 8 GB
+
+
 def _pipeline(source: Source, index: dict[str, Any], dtype: torch.dtype, **given: Any) -> Any:
     kind, parts = pipeline_class(index["_class_name"]), _parts(index)
     if kind.__module__.startswith("diffusers"):
         require("pipelines", "transformers", "sentencepiece", "ftfy")
-        import_module("transformers.utils.logging").disable_progress_bar()
+        if Path(source).is_dir():  # this hides the hub's bars too, and a download takes long
+            import_module("transformers.utils.logging").disable_progress_bar()
     for name, (library, part_class) in parts.items():
         if name not in given and library.partition(".")[0] in ("diffusers", "transformers", "physcorr"):
             part = getattr(import_module(library), part_class, object)  # diffusers knows tokenizers' old names
@@ -95,7 +113,9 @@ def _parts(index: dict[str, Any]) -> dict[str, list[str]]:
 
 def _checked_device(device: str | torch.device) -> torch.device:
     try:
-        return torch.empty(0, device=device).device
+        probe = torch.zeros(1, device=device)
+        probe.item()
+        return probe.device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"the device '{device}' cannot be used ({gist(error)}); try --device cpu") from error
 

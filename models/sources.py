@@ -12,6 +12,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntry
 from torch import nn
 
 from ..errors import InputError
+from ..runs import enough_memory
 
 Source = str | os.PathLike
 _INDEX = "model_index.json"
@@ -31,7 +32,10 @@ def read_index(source: Source) -> dict[str, Any]:
         example = f", such as {inner.parent}" if inner else ""
         raise InputError(f"{source} has no {_INDEX}; name a diffusers folder{example}")
     with reading(source):
-        return dict(json.loads(path.read_bytes()))
+        index = dict(json.loads(path.read_bytes()))
+    if not isinstance(index.get("_class_name"), str):
+        raise InputError(f"{path} names no pipeline class of diffusers; download or save the model again")
+    return index
 
 
 def read_network(kind: Any, source: Source, subfolder: str = "", **options: Any) -> nn.Module:
@@ -62,11 +66,13 @@ def check_safetensors(file: Path) -> None:
 def reading(source: Source) -> Iterator[None]:
     """The libraries raise every kind of exception for a bad file."""
     try:
-        yield
-    except (InputError, MemoryError):
+        with enough_memory(f"{source} does not fit; try --dtype bfloat16, or --offload on a GPU"):
+            yield
+    except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{source} is damaged, incomplete or of another kind: {gist(error)}") from error
+        fault = "is damaged, incomplete or of another kind" if Path(source).exists() else "cannot be fetched and loaded"
+        raise InputError(f"{source} {fault}: {gist(error)}") from error
 
 
 def gist(error: BaseException) -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,10 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..runs import atomic_folder
-from .checkpoint import Progress, restore_checkpoint, save_checkpoint, trained_weights
+from .checkpoint import Progress, restore_checkpoint, save_checkpoint, saving, trained_weights
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_WORK_FOR_EACH_SAVE = 10  # times the last save's length, at least: a large model's checkpoint is many gigabytes
 _LOG_ROWS = 200  # each is the mean of the steps since the last
 
 
@@ -57,26 +58,29 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
     elif job.validate:
         progress.validated(job.validate(), weights)
     checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
-    saved_at, quiet = time.monotonic(), not accelerator.is_main_process
-    bar = tqdm(
-        range(progress.done, job.steps), job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet
-    )
-    for step in bar:
-        values = _accumulate(job, objective, step, accelerator)
-        if not math.isfinite(values["loss"]):
-            raise InputError(f"the {job.name} loss is not finite at step {step}; the last checkpoint is kept")
-        accelerator.clip_grad_norm_(objective.parameters(), 1.0)
-        for optimizer in optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
-        progress.stepped(values, log=step % math.ceil(job.steps / _LOG_ROWS) == 0 or step + 1 == job.steps)
-        bar.set_postfix(loss=f"{progress.log[-1]['loss']:.4g}", refresh=False)
-        if job.validate and progress.done in checks:
-            progress.validated(job.validate(), weights)
-        due = progress.done in checks or time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS
-        if due and accelerator.is_main_process:
-            save_checkpoint(checkpoint, identity, weights, job.optimizers, progress)
-            saved_at = time.monotonic()
+    next_save, quiet = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS, not accelerator.is_main_process
+    steps = range(progress.done, job.steps)
+    with tqdm(steps, job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet) as bar:
+        for step in bar:
+            values = _accumulate(job, objective, step, accelerator)
+            norm = accelerator.clip_grad_norm_(objective.parameters(), 1.0)
+            # In float16, the scaler skips a step whose gradient overflowed.
+            if not math.isfinite(values["loss"]) or not (accelerator.scaler or math.isfinite(norm)):
+                raise InputError(
+                    f"the {job.name} loss or its gradient is not finite at step {step}, which was not applied; "
+                    "start again in another --out, with a lower learning rate or a higher precision"
+                )
+            for optimizer in optimizers:
+                optimizer.step()
+                optimizer.zero_grad()
+            progress.stepped(values, log=step % math.ceil(job.steps / _LOG_ROWS) == 0 or step + 1 == job.steps)
+            bar.set_postfix(loss=f"{progress.log[-1]['loss']:.4g}", refresh=False)
+            if job.validate and progress.done in checks:
+                progress.validated(job.validate(), weights)
+            now = time.monotonic()
+            if (progress.done in checks or now > next_save) and accelerator.is_main_process:
+                save_checkpoint(checkpoint, identity, weights, job.optimizers, progress)
+                next_save = now + max(_SECONDS_BETWEEN_CHECKPOINTS, _WORK_FOR_EACH_SAVE * (time.monotonic() - now))
     for name, value in progress.best.items():
         weights[name].copy_(value)
     accelerator.wait_for_everyone()
@@ -85,10 +89,12 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
 
 def save_pipeline(pipe: Any, folder: Path, checkpoints: Sequence[Path]) -> None:
     """Save a trained pipeline whole, then drop its checkpoints, so that the next run in that folder starts afresh."""
-    with atomic_folder(folder) as draft:
+    with saving(folder), atomic_folder(folder) as draft:
         pipe.save_pretrained(draft)
     for checkpoint in checkpoints:
         checkpoint.unlink()
+        with suppress(OSError):
+            checkpoint.parent.rmdir()
 
 
 def _accumulate(job: TrainingJob, objective: nn.Module, step: int, accelerator: Accelerator) -> dict[str, float]:

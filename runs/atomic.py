@@ -37,9 +37,13 @@ def atomic_folder(path: str | os.PathLike) -> Iterator[Path]:
         yield draft
         for file in filter(Path.is_file, draft.rglob("*")):
             _flush(file)
-        if path.exists():
-            path.rename(replaced)
-        draft.rename(path)
+        try:
+            if path.exists():
+                path.rename(replaced)
+            draft.rename(path)
+        finally:
+            if replaced.exists() and not path.exists():  # stopped between the two
+                replaced.rename(path)
 
 
 def clear_drafts(folder: Path) -> None:

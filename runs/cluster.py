@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..extras import require
 
 _CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()  # a worker's threads would share one model and its scheduler
@@ -18,10 +19,9 @@ class Cluster:
     """A connection to a Dask scheduler."""
 
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("--scheduler needs Dask; install it with: pip install distributed") from None
+        require("dask", "distributed")
+        from distributed import Client
+
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -18,19 +18,24 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
             raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
 
 
+def refuse_unwritable(folder: Path) -> None:
+    """Raise unless this folder can be written to, or made."""
+    nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is not a folder; choose another name")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} may not be written to; choose another folder")
+
+
 @contextmanager
 def claim(path: Path) -> Iterator[None]:
     """Keep other runs from claiming this file or folder, by a hidden lock beside it. A killed run's claim lapses."""
     from filelock import FileLock, Timeout
 
     target = path.resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"the folder {path.parent} cannot be made ({error.strerror}); choose another") from None
     place = target if target.is_dir() and not os.access(target.parent, os.W_OK) else target.parent  # a mounted volume
-    if not os.access(place, os.W_OK):
-        raise InputError(f"{place} may not be written to; choose another folder")
+    refuse_unwritable(place)
+    place.mkdir(parents=True, exist_ok=True)
     lock = place / _lock_name(target)
     try:
         held = FileLock(lock).acquire(timeout=1)

@@ -26,7 +26,7 @@ def hash_files(path: Path, memo: dict[str, str] | None = None) -> str:
     `memo` keeps the hashes of large files. Any write changes a file's ctime, and so its entry.
     """
     if path.is_dir():
-        names = (file.relative_to(path).as_posix() for file in _files_under(path))
+        names = (file.relative_to(path).as_posix() for file in files_under(path))
         return hash_value({name: hash_files(path / name, memo) for name in names})
     status = path.stat()
     identity = f"{path}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -37,14 +37,11 @@ def hash_files(path: Path, memo: dict[str, str] | None = None) -> str:
     return memo[identity]
 
 
-def bytes_under(path: Path) -> int:
-    return sum(file.stat().st_size for file in (_files_under(path) if path.is_dir() else [path]))
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file but the hidden ones."""
     for child in folder.iterdir():  # rglob would not enter a linked component
         if not child.name.startswith("."):
-            yield from _files_under(child) if child.is_dir() else [child]
+            yield from files_under(child) if child.is_dir() else [child]
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,12 @@ class _Array(Source):
         return (to_rgb(frame, self.levels) for frame in self.pixels)
 
 
-def open_npy(path: Path, max_frames: int | None) -> Source:
-    """An NPY file's frames, mapped and not loaded."""
+def map_npy(path: Path) -> np.ndarray:
+    """An NPY file's array, mapped and not loaded, so that a false header costs no memory."""
     try:
-        pixels = np.lib.format.open_memmap(path, mode="r")
+        return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError, SyntaxError, TypeError, TokenError):
         raise InputError("not a whole NPY array of numbers; save it again with numpy.save") from None
-    return open_frames(pixels, max_frames)
 
 
 def open_frames(frames: Any, max_frames: int | None) -> Source:

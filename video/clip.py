@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .arrays import open_frames, open_npy
+from .arrays import map_npy, open_frames
 from .container import open_container
 from .images import IMAGE_SUFFIXES, is_animated, open_folder, open_images
 from .source import Source
@@ -103,7 +103,7 @@ def _open_path(path: Path, max_frames: int | None, rate_given: bool) -> Source:
     if path.stat().st_size == 0:
         raise InputError("the file is empty; save or copy it again")
     if path.suffix.lower() == ".npy":
-        return open_npy(path, max_frames)
+        return open_frames(map_npy(path), max_frames)
     if path.suffix.lower() in IMAGE_SUFFIXES and not is_animated(path):
         return open_images([path])
     return open_container(path, max_frames, rate_given)

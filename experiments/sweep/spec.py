@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import InputError
+from ..limits import MOST_SEED
 from .grid import GRID_KEYS, Setting, count_settings, expand
 from .values import MOST_RUNS, as_list, check_keys, check_runs, text_or_path, true_or_false, whole_number
 
-_CASES, _MOST_SEED = 16, (1 << 31) - 1
+_CASES = 16
 
 PathLike = str | os.PathLike
 
@@ -51,7 +52,7 @@ class Sweep:
         true_or_false("offload", self.offload)
         if self.clips and (self.cases is not None or self.first_case):
             raise InputError("cases and first_case count simulated cases; drop them, or the clips")
-        whole_number("first_case", self.first_case, 0, _MOST_SEED)
+        whole_number("first_case", self.first_case, 0, MOST_SEED)
         if self.cases is not None:
             whole_number("cases", self.cases, 1, MOST_RUNS)
         tables = [{**self.grid, **each} for each in self.variants or [{}]]
@@ -62,7 +63,7 @@ class Sweep:
 
     @property
     def seeds(self) -> list[int]:
-        return list(dict.fromkeys(whole_number("seed", seed, 0, _MOST_SEED) for seed in as_list("seed", self.seed)))
+        return list(dict.fromkeys(whole_number("seed", seed, 0, MOST_SEED) for seed in as_list("seed", self.seed)))
 
     @property
     def clip_paths(self) -> list[PathLike]:

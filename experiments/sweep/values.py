@@ -9,10 +9,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from ...errors import InputError
+from ..limits import MOST_FRAMES, MOST_SIDE, MOST_STEPS
 
 MOST_RUNS = 200_000
 DEFAULT = "default"  # TOML has no null: this word leaves a setting unset
-_MOST_STEPS = _MOST_FRAMES = 1000
 
 
 def value_text(value: Any) -> str:
@@ -77,15 +77,17 @@ def _scale(name: str, value: Any) -> float:
 def _resolution(name: str, value: Any) -> str:
     if not re.fullmatch(r"[1-9]\d{0,3}x[1-9]\d{0,3}", str(value)):
         raise InputError(f'{name} must be a width and a height, such as "832x480", not {value!r}')
+    if max(map(int, value.split("x"))) > MOST_SIDE:
+        raise InputError(f"a {name} of {value} is over the limit of {MOST_SIDE} pixels a side; lower it")
     return value
 
 
 # What a run shares with its control, and the check of each value.
 SHARED: dict[str, Callable[[str, Any], Any]] = {
-    "steps": lambda name, value: whole_number(name, value, 1, _MOST_STEPS),
+    "steps": lambda name, value: whole_number(name, value, 1, MOST_STEPS),
     "lora": text_or_path,
-    "frames": lambda name, value: whole_number(name, value, 1, _MOST_FRAMES),
-    "context": lambda name, value: whole_number(name, value, 0, _MOST_FRAMES),
+    "frames": lambda name, value: whole_number(name, value, 2, MOST_FRAMES),
+    "context": lambda name, value: whole_number(name, value, 0, MOST_FRAMES),
     "resolution": _resolution,
     "prompt": text_or_path,
     "negative_prompt": text_or_path,

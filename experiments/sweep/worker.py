@@ -18,7 +18,7 @@ from ...video import write_video
 from ..cases import Case, OpenCase, any_case
 from ..generation import CONTROL, generate
 from ..pinned import Memo, Pinned, one_thread
-from ..sizing import sampling_for
+from ..sizing import sampling_for, set_context
 from ..versions import versions
 from .estimate import Pace
 from .plan import Cell
@@ -93,10 +93,10 @@ def _inputs(cell: Cell, adapter: Adapter, memo: Memo) -> tuple[Case | OpenCase, 
     clip = source.clip.path if source.clip else None
     scene = source.scene.path if isinstance(source.scene, Pinned) else source.scene
     _, resolution, context = (asked.pop(key, None) for key in ("lora", "resolution", "context"))
-    if context is not None or (asked.get("prompt") and not clip):
-        adapter.context_frames = context or 0
+    clips = [clip] if clip else []
+    set_context(adapter, context, clips, asked.get("prompt"))
     size = resolution and tuple(map(int, resolution.split("x")))
-    sampling = sampling_for(adapter, [clip] if clip else [], size=size, **asked)
+    sampling = sampling_for(adapter, clips, size=size, **asked)
     case = any_case(clip, source.seed, adapter, sampling, scene)
     if case.scene is None:
         raise InputError("a prompt or one image shows no laws to judge every run by; give the sweep a scene")

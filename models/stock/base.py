@@ -3,7 +3,7 @@
 import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,8 @@ class StockAdapter(Adapter):
 
     def decode(self, latents: Tensor) -> Tensor:
         mean, deviation = self._statistics()
-        return self.vae_decode((latents.to(mean) * deviation + mean).to(self.pipe.vae.dtype))
+        with self._borrowed_randomness():
+            return self.vae_decode((latents.to(mean) * deviation + mean).to(self.pipe.vae.dtype))
 
     def vae_encode(self, video: Tensor) -> Tensor:
         return self.pipe.vae.encode(video).latent_dist.mode()
@@ -64,10 +65,13 @@ class StockAdapter(Adapter):
             self.check_picture(contexts[0], noise)
         if self.needs_image and not known:
             raise InputError(f"{type(self.pipe).__name__} starts from a picture; give it an image or a clip")
-        video = to_video(contexts)
-        arguments = {"width": width, "height": height, "num_frames": sampling.frames, "generator": _generators(noise)}
+        video, seeds = to_video(contexts), _seeds(noise)
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        arguments = {"width": width, "height": height, "num_frames": sampling.frames, "generator": generators}
         arguments |= self.prompt_arguments(sampling, len(noise)) | self.start_arguments(video, noise)
-        with holding(self, self.encode(video)) if known and not self.takes_context else nullcontext():
+        held = holding(self, self.encode(video)) if known and not self.takes_context else nullcontext()
+        with held, self._borrowed_randomness():
+            torch.manual_seed(seeds[0])
             given = {name: value for name, value in arguments.items() if value is not None}
             clips = self.pipe(**given, num_inference_steps=sampling.steps, output_type="np").frames
         if not np.isfinite(clips).all():
@@ -111,6 +115,11 @@ class StockAdapter(Adapter):
     def zeros(self, *shape: int) -> Tensor:
         return torch.zeros(shape, device=self.device, dtype=self.dtype)
 
+    def _borrowed_randomness(self) -> AbstractContextManager[None]:
+        """Puts torch's global generator back afterwards. LTX 0.9.1's decoder and stochastic flow steps draw from it."""
+        device = self.device
+        return torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type)
+
     def _statistics(self) -> list[Tensor]:
         return [values.to(self.device, torch.float32).view(1, -1, 1, 1, 1) for values in self.statistics()]
 
@@ -121,6 +130,6 @@ class StockAdapter(Adapter):
         return size
 
 
-def _generators(noise: Tensor) -> list[torch.Generator]:
+def _seeds(noise: Tensor) -> list[int]:
     """Whatever else a pipeline draws at random follows from each case's noise, so that a control shares it."""
-    return [torch.Generator().manual_seed(zlib.crc32(each.float().cpu().numpy().tobytes())) for each in noise]
+    return [zlib.crc32(each.float().cpu().numpy().tobytes()) for each in noise]

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...errors import InputError
+from ..adapter import Sampling
 from ..calls import DenoiserCall
 from ..replay import with_leading
 from .base import StockAdapter
@@ -98,6 +99,11 @@ class LTXConditionAdapter(LTXAdapter):
     takes_context = True
     output_sign = -1
     prompt_tokens = 256
+
+    def check_sampling(self, sampling: Sampling) -> None:
+        super().check_sampling(sampling)
+        if self.pipe.scheduler.config.get("use_dynamic_shifting"):  # as in LTX 0.9.0 and 0.9.1
+            raise InputError("LTXConditionPipeline cannot run with use_dynamic_shifting; turn it off in the scheduler")
 
     def grid(self, call: DenoiserCall) -> tuple[int, ...]:
         return tuple(len(axis.unique()) for axis in call.kwargs["video_coords"][0])

@@ -25,6 +25,8 @@ class WanAdapter(StockAdapter):
         vae = pipe.vae.config
         self.patch = (pipe.transformer or pipe.transformer_2).config.patch_size[1]
         super().__init__(pipe, vae.z_dim, vae.scale_factor_temporal, vae.scale_factor_spatial, self.patch)
+        if pipe.config.get("expand_timesteps"):  # Wan 2.2's 5B model
+            self.default_frames, self.default_size, self.fps = 121, (1280, 704), 24.0
 
     def statistics(self) -> tuple[Tensor, Tensor]:
         return torch.tensor(self.pipe.vae.config.latents_mean), torch.tensor(self.pipe.vae.config.latents_std)

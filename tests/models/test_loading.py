@@ -4,6 +4,7 @@ import re
 import socket
 from functools import partial
 
+import diffusers
 import numpy as np
 import pytest
 import torch
@@ -185,6 +186,39 @@ def test_other_mistakes_name_their_cure(tmp_path):
     for words, arguments in mistakes.items():
         with pytest.raises(InputError, match=words):
             load_model(**arguments)
+
+
+def test_a_lora_that_fits_only_in_part_is_refused(tmp_path):
+    folder = saved(build("wan"), tmp_path / "wan")
+    for name, layers in (("deeper", 2), ("cut", 1)):
+        pipe = build("wan")
+        pipe.transformer = wan_transformer(num_layers=layers)
+        add_lora(adapt(pipe), rank=2)
+        save_lora(adapt(pipe), tmp_path / name)
+    drop_a_weight(tmp_path / "cut/pytorch_lora_weights.safetensors")
+    for name, words in (("deeper", "only 8 of the 16 layers"), ("cut", "incomplete|damaged")):
+        with pytest.raises(InputError, match=words):
+            load_model(folder, tmp_path / name)
+
+
+def test_a_decoder_that_is_not_finite_is_refused_before_sampling(tmp_path):
+    pipe = build("pinned-wan")
+    pipe.vae.decoder.conv_out.bias.data[0] = torch.nan
+    with pytest.raises(InputError, match="not finite"):
+        load_model(saved(pipe, tmp_path))
+
+
+def test_a_decoder_and_a_scheduler_that_draw_their_own_noise_still_give_matched_clips():
+    pipe = build("ltx")
+    pipe.vae = diffusers.AutoencoderKLLTXVideo.from_config(pipe.vae.config, decoder_inject_noise=(True,) * 5).eval()
+    pipe.scheduler.register_to_config(stochastic_sampling=True)
+    scales = [weight.data.fill_(1) for name, weight in pipe.vae.named_parameters() if "per_channel_scale" in name]
+    adapter, before = adapt(pipe), torch.get_rng_state()
+    with attach(adapter, Guide(), lambda step: adapter.decode(step.clean)):
+        watched = sample(adapter, "a ball")
+    assert scales and torch.equal(torch.get_rng_state(), before)
+    torch.rand(1)
+    assert np.array_equal(watched, sample(adapter, "a ball"))
 
 
 def test_an_unreachable_hub_is_named_as_the_cause(monkeypatch, tmp_path):

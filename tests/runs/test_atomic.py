@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,6 +24,22 @@ def test_a_folder_appears_only_when_it_is_whole(tmp_path):
             (draft / name).touch()
             assert not (tmp_path / "out" / name).exists()
     assert [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")] == ["out", "out/second"]
+
+
+def test_ctrl_c_between_the_two_renames_keeps_the_old_folder(tmp_path, monkeypatch):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/old").touch()
+    rename = Path.rename
+
+    def stop_before_the_new(source, target):
+        if (source / "new").exists():
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", stop_before_the_new)
+    with pytest.raises(KeyboardInterrupt), atomic_folder(tmp_path / "out") as draft:
+        (draft / "new").touch()
+    assert [str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")] == ["out", "out/old"]
 
 
 def test_json_is_strict(tmp_path):
