@@ -24,11 +24,11 @@ natural_int, positive_int = whole(0), whole(1)
 
 def positive_float(text: str) -> float:
     try:
-        if 0 < float(text) < _HUGE:
+        if 1 / _HUGE <= float(text) <= _HUGE:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"expected a number above 0 and under {_HUGE:g}, not '{text}'")
+    raise argparse.ArgumentTypeError(f"expected a number from {1 / _HUGE:g} to {_HUGE:g}, not '{text}'")
 
 
 def crop(text: str) -> tuple[int, ...]:

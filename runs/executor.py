@@ -103,12 +103,11 @@ def run_all(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-    gpus: Sequence[str] = (),
     start_here: bool = False,
     unit: str | None = "item",
 ) -> Iterator[Outcome]:
     """`Executor.run`, on an executor made for this one call."""
-    with closing(Executor(workers, scheduler, gpus, at_most=len(items))) as executor:
+    with closing(Executor(workers, scheduler, at_most=len(items))) as executor:
         yield from executor.run(job, items, start_here=start_here, unit=unit)
 
 

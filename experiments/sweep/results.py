@@ -16,6 +16,7 @@ from .plan import FOLDER_FORMAT
 from .values import value_text
 
 PLAN, CELLS, TABLE, PAGE = "sweep.json", "cells", "results.csv", "index.html"
+_PLAN_KEYS = {"versions", "model", "loras", "cases", "settings", "pairs", "large_files"}
 _PAIRED = (RANKED, "rollout_1", "rollout_5", "scorable", "speed_ratio")
 
 
@@ -161,7 +162,7 @@ def read_plan(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} has no {PLAN}; give the folder that 'physcorr sweep' wrote") from None
     except ValueError:
         plan = None
-    if not isinstance(plan, dict) or plan.get("format") != FOLDER_FORMAT or "pairs" not in plan:
+    if not isinstance(plan, dict) or plan.get("format") != FOLDER_FORMAT or not plan.keys() >= _PLAN_KEYS:
         raise InputError(f"{folder / PLAN} is not a sweep's record of format {FOLDER_FORMAT}; choose another folder")
     return plan
 

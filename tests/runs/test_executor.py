@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -37,7 +38,8 @@ def test_little_work_pays_for_no_pool_and_much_work_gets_one(monkeypatch):
 
 
 def test_each_worker_gets_its_own_gpu():
-    outcomes = run_all(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], range(2), gpus=["2", "5"])
+    with closing(executor.Executor(gpus=["2", "5"])) as workers:
+        outcomes = list(workers.run(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], range(2)))
     assert {outcome.value for outcome in outcomes} == {"2", "5"}
 
 
