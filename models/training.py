@@ -20,7 +20,7 @@ from ..runs import atomic_folder
 from .checkpoint import Progress, restore_checkpoint, save_checkpoint, saving, trained_weights
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
-_WORK_FOR_EACH_SAVE = 10  # times the last save's length, at least: a large model's checkpoint is many gigabytes
+_QUICK_SAVE_SECONDS = 6  # a slower save, of a large model's many gigabytes, stretches that gap in proportion
 _LOG_ROWS = 200  # each is the mean of the steps since the last
 
 
@@ -80,7 +80,7 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
             now = time.monotonic()
             if (progress.done in checks or now > next_save) and accelerator.is_main_process:
                 save_checkpoint(checkpoint, identity, weights, job.optimizers, progress)
-                next_save = now + max(_SECONDS_BETWEEN_CHECKPOINTS, _WORK_FOR_EACH_SAVE * (time.monotonic() - now))
+                next_save = now + _SECONDS_BETWEEN_CHECKPOINTS * max((time.monotonic() - now) / _QUICK_SAVE_SECONDS, 1)
     for name, value in progress.best.items():
         weights[name].copy_(value)
     accelerator.wait_for_everyone()
