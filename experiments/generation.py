@@ -24,7 +24,7 @@ from ..guidance import (
 )
 from ..guidance.settings import BestOfSettings
 from ..models import Adapter, Sampling, Step
-from ..video import open_clip
+from ..video import map_npy, open_clip
 from .cases import Case, OpenCase
 from .sizing import resized
 
@@ -54,13 +54,14 @@ def starting_noise(seed: int, shape: tuple[int, ...], draw: int = 0) -> Tensor:
 def read_noise(path: Path, shape: tuple[int, ...]) -> Tensor:
     """A starting latent (C, F, H, W) from an NPY file, which may have a batch axis of one."""
     try:
-        with path.open("rb") as file:
-            noise = np.lib.format.read_array(file, allow_pickle=False)
-    except ValueError as error:
-        raise InputError(f"{path} is not an NPY array ({error}); use a run's noise.npy, or numpy.save") from error
-    if noise.shape not in (shape, (1, *shape)) or noise.dtype.kind != "f" or not np.isfinite(noise).all():
-        raise InputError(f"{path} holds {noise.dtype} {noise.shape}, but this model starts from finite floats {shape}")
-    return torch.from_numpy(noise.astype(np.float32).reshape(shape))
+        noise = map_npy(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if noise.shape not in (shape, (1, *shape)) or noise.dtype.kind != "f":
+        raise InputError(f"{path} holds {noise.dtype} {noise.shape}, but this model starts from floats {shape}")
+    if not (np.abs(noise) <= np.finfo(np.float16).max).all():
+        raise InputError(f"{path} holds values that are huge or not finite; give Gaussian noise, as in noise.npy")
+    return torch.from_numpy(np.array(noise, np.float32).reshape(shape))
 
 
 def samples_of(method: Method) -> int:

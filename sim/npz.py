@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .scene import Scene, check_laws
 _CONSTANTS = ("index_to_radius", "index_to_color", "world_size", "fps", "radii_delta")
 # The authors' format has no other laws than an elastic box; these arrays are written only for worlds that differ.
 _FURTHER_LAWS = ("masses", "walls", "gravity", "restitution", "wall_restitution", "drag")
+_DAMAGE = (ValueError, TypeError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 _NOMINAL_WIDTH = 128  # an NPZ has no pixels; the scene is resized to each clip
 
 
@@ -84,7 +86,7 @@ def _load(path: str | os.PathLike, required: tuple[str, ...], optional: tuple[st
     try:
         with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             arrays = {name: np.asarray(file[name], float) for name in (*required, *optional) if name in file}
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: not an NPZ of plain numbers ({error}); save it again with numpy.savez") from None
     if absent := [name for name in required if name not in arrays]:
         raise InputError(f"{path}: lacks the arrays {', '.join(absent)}; add them, or give another scene")

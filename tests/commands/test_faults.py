@@ -5,6 +5,7 @@ import shlex
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
@@ -92,6 +93,16 @@ def test_a_second_run_into_one_folder_is_refused(refusal, tmp_path, line, held):
 )
 def test_a_request_past_a_limit_is_refused_with_it(refusal, line, limit):
     assert f" {limit}" in refusal(line)
+
+
+@pytest.mark.parametrize(
+    ("value", "old", "new"),
+    [(np.nan, b"", b""), (1e300, b"", b""), (0.0, b"(5, 9", b"(5, ("), (0.0, b"16), }        ", b"1600000000), }")],
+)
+def test_a_damaged_noise_file_is_named(refusal, tmp_path, value, old, new):
+    np.save(file := tmp_path / "noise.npy", np.full((5, 9, 16, 16), value))
+    file.write_bytes(file.read_bytes().replace(old, new))
+    assert "../noise.npy" in refusal(f"{GUIDE} --noise ../noise.npy")
 
 
 def test_a_gradient_that_is_not_finite_never_reaches_the_checkpoint(tmp_path, monkeypatch):

@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 from physcorr import InputError
-from physcorr.sim import billiards, load_scene, save_scene
+from physcorr.sim import billiards, billiards_path, load_scene, save_scene, write_npz
 
 
-@pytest.mark.parametrize("name", ["plain.toml", "pictured.toml"])
+@pytest.mark.parametrize("name", ["plain.toml", "pictured.toml", "a.npz"])
 def test_a_scene_damaged_at_random_is_read_or_refused_in_one_line(tmp_path, name):
     rng, path, scene, refusals = np.random.default_rng(0), tmp_path / name, billiards(), 0
     if name == "pictured.toml":
         scene = replace(scene, look=replace(scene.look, background=np.tri(128, dtype=np.uint8)[..., None].repeat(3, 2)))
-    save_scene(scene, path)
+    if name == "a.npz":
+        write_npz(path, scene, *billiards_path(0, 3))
+    else:
+        save_scene(scene, path)
     whole = np.frombuffer(path.read_bytes(), np.uint8)
     for _ in range(300):
         damaged = whole.copy()
