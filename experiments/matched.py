@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..eval import score
 from ..guidance import Context, Method
 from ..guidance.context import DraftNotReady
-from ..models import Adapter, Sampling, Step
+from ..models import Adapter, BilliardsPipeline, Sampling, Step
 from ..report.audit import plot_audit
 from ..report.comparison import Panel, side_by_side
 from ..runs import atomic_folder, claim, refuse_existing, write_json
@@ -21,6 +21,7 @@ from ..sim import Scene, Simulation
 from ..video import write_video
 from .cases import Case, OpenCase
 from .generation import CONTROL, Generation, generate, starting_noise
+from .pinned import one_thread
 from .versions import versions
 
 RUN_FORMAT = 1
@@ -49,10 +50,13 @@ def run_matched(
     setup: Setup, cases: Sequence[Case | OpenCase], out: Path, on_step: Callable[[Step], None] | None = None
 ) -> list[dict[str, Any]]:
     """Run one batch. Each case gets a folder in `out`, which appears whole; returns what each run.json holds."""
-    with ExitStack() as claims:
+    with ExitStack() as held:
         for case in cases:
-            claims.enter_context(claim(out / case.name))
+            held.enter_context(claim(out / case.name))
             refuse_existing([out / case.name], setup.overwrite)
+        # So small a job gains nothing from more threads, and on a busy machine they wait for each other.
+        if len(cases) == 1 and isinstance(setup.adapter.pipe, BilliardsPipeline):
+            held.enter_context(one_thread())
         # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.
         guided, controls = (
             generate(setup.adapter, cases, method, setup.sampling, setup.noise, on_step)

@@ -1,6 +1,5 @@
 """Each method's settings: the one list that Python, the command line and sweeps all read. Imports nothing heavy."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -10,9 +9,9 @@ from ..errors import InputError
 from .window import Strengths, Window
 
 
-def _setting(default: Any, kind: type | tuple[str, ...], about: str, least: float = 0) -> Any:
+def _setting(default: Any, kind: type | tuple[str, ...], about: str, least: float = 0, most: float = 1e6) -> Any:
     """`kind` is int, float, list (of floats), or the allowed words."""
-    return field(default=default, metadata={"kind": kind, "about": about, "least": least})
+    return field(default=default, metadata={"kind": kind, "about": about, "least": least, "most": most})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,19 +28,19 @@ class Settings:
         """Raise if these settings cannot run in that many sampler steps."""
 
 
-def _checked(name: str, value: Any, kind: type | tuple[str, ...], about: str, least: float) -> Any:
+def _checked(name: str, value: Any, kind: type | tuple[str, ...], about: str, least: float, most: float) -> Any:
     if isinstance(kind, tuple):
         if value in kind:
             return value
         raise InputError(f"{name} must be one of {', '.join(kind)}, not {value!r}")
     if kind is list:
         if isinstance(value, list | tuple) and value:
-            return tuple(_checked(name, each, float, about, least) for each in value)
+            return tuple(_checked(name, each, float, about, least, most) for each in value)
         raise InputError(f"{name} must be a list of numbers, not {value!r}")
     wanted, words = (Integral, "a whole number") if kind is int else (Real, "a number")
-    if isinstance(value, wanted) and not isinstance(value, bool) and least <= float(value) < math.inf:
+    if isinstance(value, wanted) and not isinstance(value, bool) and least <= value <= most:
         return kind(value)
-    raise InputError(f"{name} must be {words} from {least} up, not {value!r}")
+    raise InputError(f"{name} must be {words} from {least} to {most:,.0f}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +80,7 @@ class TrajectorySettings(WindowedSettings):
 class DirectSettings(WindowedSettings):
     cap: int = _setting(50, int, "the most updates at one step")
     horizon: int = _setting(1, int, "frames from the source to the target", least=1)
-    tie_seed: int = _setting(0, int, "breaks ties between sources")
+    tie_seed: int = _setting(0, int, "breaks ties between sources", most=2**31 - 1)
     size: str = _setting("sqrt-loss", ("sqrt-loss", "fixed"), "whether a correction grows with the root of the loss")
     entries: str = _setting("future", ("future", "target"), "update all future slices, or the target's only")
     loss: str = _setting("latent", ("latent", "pixels", "moments"), "what is compared with the reference")
@@ -126,4 +125,4 @@ class OracleSettings(WindowedSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class BestOfSettings(Settings):
-    samples: int = _setting(8, int, "unguided samples to choose among", least=1)
+    samples: int = _setting(8, int, "unguided samples to choose among", least=1, most=256)

@@ -17,10 +17,11 @@ _SAVING_SECONDS = 0.06  # to make a case, and to write and score its clip
 
 @dataclass(frozen=True)
 class Pace:
-    """The seconds of one sampler step, and of one trip through the autoencoder."""
+    """The seconds of one sampler step, and of one trip through the autoencoder, on a kind of `device`."""
 
     step: float
     coding: float
+    device: str
 
     def seconds(self, setting: Setting) -> float:
         """For one run, if its method makes every update that it may."""

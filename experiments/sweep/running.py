@@ -39,7 +39,8 @@ def run_sweep(
     memo = read_plan(out)["large_files"] if ours else {}
     plan = make_plan(sweep, memo)
     with nullcontext() if dry_run else store.claimed():
-        pending = [cell for cell in plan.cells if store.result(cell.key) is None]
+        made_on = {cell.key: result["device"] for cell in plan.cells if (result := store.result(cell.key))}
+        pending = [cell for cell in plan.cells if cell.key not in made_on]
         controls = sum(cell.setting.method.name == "none" for cell in plan.cells)
         _say(
             f"{len(plan.cells)} runs: {len(sweep.settings)} settings x {len(plan.record['cases'])} cases x "
@@ -47,7 +48,7 @@ def run_sweep(
         )
         with plan.cells[0].model.executor(len(pending), workers, scheduler) as executor:
             if pending:
-                _rehearse_all(executor, pending, memo)
+                _rehearse_all(executor, pending, memo, set(made_on.values()))
             if dry_run:
                 return None
             _replace_plan(out, plan.record | {"large_files": memo}, stale=bool(pending))
@@ -72,7 +73,7 @@ def _replace_plan(out: Path, record: dict[str, Any], stale: bool) -> None:
     write_json(out / PLAN, record)
 
 
-def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo) -> None:
+def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo, earlier_devices: set[str]) -> None:
     """Try every kind of control, and every clip, before the first sample. Each worker gets a share, and loads now."""
     kinds = {tuple(cell.setting.shared.items()): cell for cell in cells}.values()
     by_lora = [list(group) for _, group in groupby(kinds, lambda cell: cell.model)]
@@ -84,6 +85,11 @@ def _rehearse_all(executor: Executor, cells: Sequence[Cell], memo: Memo) -> None
             raise InputError(outcome.error)
         paces.append(outcome.value)
     pace = min(paces, key=lambda pace: pace.step)
+    if earlier_devices and earlier_devices.isdisjoint(pace.device for pace in paces):
+        raise InputError(
+            f"this sweep's finished runs were made on {min(earlier_devices)}, and would not match new ones on "
+            f"{pace.device}; resume with --device {min(earlier_devices)}, or choose another --out"
+        )
     seconds = [pace.seconds(cell.setting) for cell in cells]
     total = duration_text(max(sum(seconds) / executor.workers, *seconds))
     _say(f"{len(cells)} to run, on {executor.workers} worker{'s' * (executor.workers > 1)}: about {total}.")

@@ -38,7 +38,7 @@ def rehearse(cells: Sequence[Cell], memo: Memo) -> Pace:
             generate(adapter, [case], CONTROL, replace(sampling, steps=steps))
             seconds.append(time.perf_counter() - started)
     step = max(seconds[2] - seconds[1], 0.1 * seconds[2]) / (_PROBE_STEPS[2] - _PROBE_STEPS[1])
-    return Pace(step, max(seconds[1] - _PROBE_STEPS[1] * step, 0))
+    return Pace(step, max(seconds[1] - _PROBE_STEPS[1] * step, 0), adapter.device.type)
 
 
 def run_cell(cell: Cell, store: Store, memo: Memo) -> None:

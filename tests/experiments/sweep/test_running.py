@@ -203,3 +203,14 @@ def test_a_bad_clip_or_a_busy_folder_is_refused_before_the_first_sample(tmp_path
     with Store(tmp_path / "out/cells").claimed(), pytest.raises(InputError, match="another run"):
         run_sweep(Sweep(), tmp_path / "out", workers=1)
     assert not made
+
+
+def test_a_sweep_is_not_resumed_on_another_kind_of_device(unbroken, tmp_path, made, capsys):
+    out = shutil.copytree(unbroken, tmp_path / "out")
+    lost, *kept = finished(out)
+    shutil.rmtree(lost.parent)
+    for file in kept:
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"device": "cuda"}))
+    assert main([*COMMAND, str(out), "--workers", "1"]) == 2
+    assert "resume with --device cuda" in capsys.readouterr().err
+    assert not made
