@@ -1,21 +1,16 @@
 """Commands that have several actions, such as `reward score` and `reward fit`."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 Settings = TypeVar("Settings", bound=Any)
 
 
-def add_actions(parser: argparse.ArgumentParser, *actions: Callable) -> list[argparse.ArgumentParser]:
-    """A parser for each function, which gives it its name and its help; `args.act` is the chosen one."""
-    choices, parsers = parser.add_subparsers(dest="action", required=True), []
-    for act in actions:
-        name = act.__name__.lstrip("_")
-        parsers.append(choices.add_parser(name, help=act.__doc__, description=act.__doc__, allow_abbrev=False))
-        parsers[-1].set_defaults(act=act)
-    return parsers
+def add_actions(parser: argparse.ArgumentParser, **summaries: str) -> list[argparse.ArgumentParser]:
+    """A parser for each action; `args.action` names the chosen one."""
+    add = parser.add_subparsers(dest="action", required=True).add_parser
+    return [add(name, help=text, description=text, allow_abbrev=False) for name, text in summaries.items()]
 
 
 def filled(defaults: Settings, args: argparse.Namespace) -> Settings:

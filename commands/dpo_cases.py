@@ -16,8 +16,7 @@ from ..dpo.sources import (
     simulated_sources,
 )
 from ..errors import InputError
-
-FIRST_TRAINING_CASE, FIRST_FRESH_CASE, FRESH_CASES = 1_000_000, 10_000, 128
+from .dpo_options import FRESH_CASES
 
 
 def from_prompts(args: argparse.Namespace, generator: Generator) -> bool:

@@ -1,15 +1,12 @@
 """Command-line flags of `physcorr dpo`. A flag that is not given takes its value from the recipe."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
-from ..dpo.generator import Generator
-from ..dpo.reward import RewardSettings
-from ..dpo.settings import RECIPES, Recipe
-from .actions import filled
+from ..dpo.settings import RECIPES
 from .options import natural_int, positive_float, positive_int, whole
 
+FIRST_TRAINING_CASE, FIRST_FRESH_CASE, FRESH_CASES = 1_000_000, 10_000, 128
 _MOST_CASES = 100_000
 
 
@@ -57,9 +54,3 @@ def add_training_arguments(parser: argparse.ArgumentParser, *steps_alias: str) -
 
 def add_recipe_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipe", choices=RECIPES, help="the defaults (built-in for that model, and else paper)")
-
-
-def chosen_recipe(args: argparse.Namespace, generator: Generator, reward: RewardSettings) -> Recipe:
-    recipe = filled(RECIPES[args.recipe or ("built-in" if generator.built_in else "paper")], args)
-    recipe = replace(recipe, training=replace(recipe.training, local=recipe.training.local and reward.by_rollout))
-    return replace(recipe, **{part: filled(getattr(recipe, part), args) for part in ("draws", "weighting", "training")})

@@ -38,7 +38,7 @@ def _checked(name: str, value: Any, kind: type | tuple[str, ...], about: str, le
             return tuple(_checked(name, each, float, about, least, most) for each in value)
         raise InputError(f"{name} must be a list of numbers, not {value!r}")
     wanted, words = (Integral, "a whole number") if kind is int else (Real, "a number")
-    if isinstance(value, wanted) and not isinstance(value, bool) and least <= value <= most:
+    if isinstance(value, wanted) and not isinstance(value, bool) and least <= float(value) <= most:
         return kind(value)
     raise InputError(f"{name} must be {words} from {least} to {most:,.0f}, not {value!r}")
 

@@ -14,12 +14,6 @@ from ...errors import InputError
 from ...runs import write_json
 
 CALIBRATION_FORMAT = 1
-FORMS = {
-    "ties": "mechanics, with subject consistency only breaking ties",
-    "mix": "a weighted mean of mechanics and subject consistency squashed to [0, 1]",
-    "paper": "the same with the unbounded z-score",
-    "subject": "subject consistency only",
-}
 
 
 @dataclass(frozen=True)

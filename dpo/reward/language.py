@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...video import open_clip
+from ..defaults import JUDGE_FRAMES, JUDGE_MODEL, JUDGE_PIXELS
 from .judge import Candidate, Verdict, pick_frames, spread
 from .pretrained import load_network, load_part, model_identity
 from .questions import GENERAL, QuestionPair
@@ -17,7 +18,6 @@ from .questions import GENERAL, QuestionPair
 if TYPE_CHECKING:
     from torch import Tensor
 
-JUDGE_MODEL = "Qwen/Qwen2.5-VL-7B-Instruct"
 _SPELLINGS = (("Yes", " Yes", "yes", " yes"), ("No", " No", "no", " no"))
 _TILED = ("smolvlm", "idefics3")
 
@@ -27,8 +27,8 @@ class VideoLanguageModel:
     """Any chat model of transformers that takes several images. It sees `frames` frames, `pixels` on the long side."""
 
     model: str = JUDGE_MODEL
-    frames: int = 8
-    pixels: int = 448
+    frames: int = JUDGE_FRAMES
+    pixels: int = JUDGE_PIXELS
 
     @cached_property
     def settings(self) -> list[Any]:

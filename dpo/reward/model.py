@@ -9,7 +9,8 @@ from typing import Any
 from ...errors import InputError
 from ...runs import run_all
 from ...runs.store import Store, hash_files, hash_value
-from .calibration import FORMS, Calibration
+from ..defaults import FORMS
+from .calibration import Calibration
 from .judge import Candidate, Judge, Verdict
 from .rollout import RolloutJudge
 from .subject import SubjectConsistency

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...errors import InputError
 from ...video import open_clip
+from ..defaults import SUBJECT_MODEL, SUBJECT_PAIRS
 from .judge import Candidate, pick_frames, spread
 from .pretrained import load_network, model_identity
 
-SUBJECT_MODEL = "facebook/dinov2-small"
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 _FRAMES_AT_ONCE = 32
 
@@ -22,7 +22,7 @@ class SubjectConsistency:
     """The mean cosine between the features of frames t and t + 1, over `pairs` evenly spaced t."""
 
     model: str = SUBJECT_MODEL
-    pairs: int = 4
+    pairs: int = SUBJECT_PAIRS
     pixels: int = 224
 
     @cached_property

@@ -10,11 +10,10 @@ from typing import Any
 
 from ...errors import InputError
 from ...runs.store import Store, hash_value
+from ..defaults import LEAST_RELEVANCE, RELEVANCE_MODEL, WRITER_MODEL
 from .pretrained import load_network, load_part, model_identity
 from .questions import Question, QuestionPair
 
-WRITER_MODEL = "Qwen/Qwen2.5-7B-Instruct"
-RELEVANCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _DRAFTS, _ROUNDS = 4, 3
 
 # Word stems of mechanics, by what it takes to check them: seeing objects, following a motion, or relating two.
@@ -74,7 +73,7 @@ class QuestionWriter:
 
     model: str = WRITER_MODEL
     relevance_model: str = RELEVANCE_MODEL
-    threshold: float = 0.35
+    threshold: float = LEAST_RELEVANCE
     cache: Path | None = None
 
     def __call__(self, prompt: str) -> QuestionPair:
