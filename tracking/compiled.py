@@ -12,6 +12,8 @@ from numba import njit
 from numba.core import event
 from numba.extending import is_jitted
 
+from ..runs import say
+
 _Function = TypeVar("_Function", bound=Callable)
 _OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": True}
 _INNER_OPTIONS: dict = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
@@ -26,7 +28,7 @@ class _Notice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("physcorr."):
             self.said = True
-            print(f"physcorr: compiling the tracker and the simulator (about 20 s); {self.outlook}", file=sys.stderr)
+            say(f"physcorr: compiling the tracker and the simulator (10 to 20 s); {self.outlook}", sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass
