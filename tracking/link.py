@@ -19,7 +19,7 @@ EXTRA, PART = -1, -2
 _COLOR_TOLERANCE = 55.0  # RGB distance
 _FAINTEST, _FAINTEST_BLURRED = 0.55, 0.25  # a ball may fade this far toward the background and keep its colour
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
-_FAR, _FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 8.0, 12.0, 18.0, 40.0, 1e3
+_CERTAIN, _FAR, _FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 2.0, 8.0, 12.0, 18.0, 40.0, 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def link_frame(
     unlike = np.empty((count, len(discs)))
     for d in range(len(discs)):
         disc = discs[d]
-        ground, closest = pixel_near(backdrop, disc[X], disc[Y]), np.inf
+        ground, closest, claimed = pixel_near(backdrop, disc[X], disc[Y]), np.inf, False
         for n in range(count):
             unlike[n, d] = _color_error(disc, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
             closest = min(closest, unlike[n, d])
@@ -84,6 +84,10 @@ def link_frame(
             else:
                 cost += min((unlike[n, d] / 20) ** 2, 3.0)
             costs[n, d] = cost if SMALLEST <= size <= LARGEST else _NEVER
+            claimed |= costs[n, d] < _CERTAIN
+        for n in range(count):  # a ball that has left does not come back as one that is being followed
+            if claimed and np.isnan(predictions[0, n, 0]):
+                costs[n, d] = _NEVER
         owners[d] = EXTRA
     for n in range(count):
         for spare in range(count):
