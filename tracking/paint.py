@@ -4,10 +4,11 @@ import numpy as np
 
 from .colors import pixel, pixel_near, plus, same_paint, squared_distance
 from .compiled import inner
-from .discs import BLUE, CONTRAST, GREEN, RADIUS, RED, SOFTNESS, STEP, X, Y, disc_color
+from .discs import ARC, BLUE, CONTRAST, GREEN, RADIUS, RED, SOFTNESS, STEP, SUPPORT, X, Y, disc_color
 from .look import HIDDEN
 
 _AROUND = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(10) + 0.3) * np.pi / 5])
+_HIGHLIGHT = 15.0  # levels, in every channel
 
 
 @inner
@@ -31,8 +32,21 @@ def read_inside(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray, thres
 
 
 @inner
+def _skip_highlight(frame: np.ndarray, disc: np.ndarray) -> None:
+    """A whole disc whose seed lay in a highlight takes the colour around that."""
+    red = green = blue = 0.0
+    for n in range(len(_AROUND)):
+        x, y = disc[X] + 0.5 * disc[RADIUS] * _AROUND[n, 0], disc[Y] + 0.5 * disc[RADIUS] * _AROUND[n, 1]
+        red, green, blue = plus((red, green, blue), pixel_near(frame, x, y), 1 / len(_AROUND))
+    if min(disc[RED] - red, disc[GREEN] - green, disc[BLUE] - blue) > _HIGHLIGHT:
+        disc[RED], disc[GREEN], disc[BLUE] = red, green, blue
+
+
+@inner
 def measure_contrast(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -> None:
     """Fill CONTRAST and STEP. A flaw in the background has contrast but no step: the frame shows nothing there."""
+    if disc[SUPPORT] < 0.8 < disc[ARC]:
+        _skip_highlight(frame, disc)
     color, radius = disc_color(disc), disc[RADIUS]
     reach, under, around = 1.1 * radius + 1 + 0.5 * min(disc[SOFTNESS], radius), 0.0, 0.0
     for n in range(len(_AROUND)):
