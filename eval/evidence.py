@@ -26,6 +26,7 @@ class Evidence:
     gaps: np.ndarray  # to the nearest ball
     partners: np.ndarray  # that ball
     wall_gaps: np.ndarray
+    doubts: np.ndarray  # how far a centre may be off; for a missing ball, above zero if it may only be hidden
     touching: np.ndarray  # a contact may have fallen in this frame or the one before
     kicked: np.ndarray  # the miss is beyond tolerance
 
@@ -41,20 +42,23 @@ def gather_evidence(sim: Simulation) -> Evidence:
     shared = travel + np.take_along_axis(travel, partners, axis=1)
     drawn = np.maximum(scene.look.radii / scene.pixels_per_unit - scene.laws.radii, 0)
     near_ball = (gaps < 0.25 * shared + tolerance + 2 * drawn) | (sim.hits & HIT_BALL > 0)
-    near_wall = (to_walls < tolerance) | (sim.hits > 0)
+    doubts = np.zeros_like(misses) if sim.doubts is None else sim.doubts
+    near_wall = (to_walls < 0.25 * travel + tolerance + 2 * doubts) | (sim.hits > 0)
     travel = np.where(near_ball, shared, travel) + tolerance
     contact = _with_last(np.where(near_ball | near_wall, travel, 0.0))
     allowed = tolerance * (1 + (contact > 0)) + _contact_share(sim, misses, contact, tolerance) * contact
     if scene.origin == "fitted" and np.ptp(scene.laws.masses) > 0:
         allowed = np.maximum(allowed, _FITTED_MASS_SHARE * _with_last(near_ball * travel))
     # Where one ball may meet several things between two frames, nothing tells their order.
-    neighbours, pace = count_within_reach(sim.measured, scene.laws.radii, reach + tolerance, to_walls)
+    reach += tolerance
+    for _ in range(2):  # a ball that is struck may fly on as fast as the one that struck it
+        neighbours, pace = count_within_reach(sim.measured, scene.laws.radii, reach, to_walls)
+        reach = np.maximum(reach, pace - reach)
     tangled = (neighbours > 1) | ((neighbours > 0) & (np.take_along_axis(neighbours, partners, axis=1) > 1))
     allowed += _with_last(tangled * pace)
     # A contact that was not quite explained leaves the velocity in doubt.
     allowed[1:] += np.where((neighbours > 0) & (misses > tolerance), 1.5 * misses, 0.0)[:-1]
-    if sim.doubts is not None:  # a miss is a second difference of three centres
-        allowed += _with_last(_with_last(sim.doubts)) * (1 + (contact > 0))
+    allowed += _with_last(_with_last(doubts)) * (1 + (contact > 0))  # a miss is a second difference of three centres
     kicked = misses > allowed
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
     kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
@@ -62,7 +66,7 @@ def gather_evidence(sim: Simulation) -> Evidence:
     moves = moves * scene.pixels_per_unit > 0.3
     if moves.any() and not moves[0]:
         kicked[: moves.argmax() + 3] = False
-    return Evidence(tolerance, gaps, partners, to_walls, contact > 0, kicked)
+    return Evidence(tolerance, gaps, partners, to_walls, doubts, contact > 0, kicked)
 
 
 def _with_last(values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from .evidence import Evidence, gather_evidence
 from .kicks import energy_drift, kicks
 
 _PASSING_DEPTH = 0.3  # of the smaller radius, beyond the noise
+_GLIMPSE = 0.15  # of a radius: a ball whose place is in this much doubt does not show its colour either
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,14 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
     context, radii = sim.scene.context, sim.scene.laws.radii
     for start, stop, ball in _runs(sim.status == MISSING, context):
         never_seen = np.isnan(sim.centers[start, ball, 0])
+        behind_another = evidence.gaps[start - 1, ball] <= -_PASSING_DEPTH * radii[ball]
         if never_seen and stop < len(sim):
             yield Violation("appeared", stop, ball)
-        elif evidence.gaps[start - 1, ball] > -_PASSING_DEPTH * radii[ball]:  # or else it is behind another ball
+        elif not (behind_another or evidence.doubts[start:stop, ball].all()):
             yield Violation("vanished", start, ball, "never seen" if never_seen else _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == WRONG_COLOR, context):
-        yield Violation("recoloured", start, ball, _lasting(stop - start))
+        if stop - start > 1 or evidence.doubts[start, ball] < _GLIMPSE * radii[ball]:
+            yield Violation("recoloured", start, ball, _lasting(stop - start))
     for start, stop, _ in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
         yield Violation("appeared", start, None, _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == OUTSIDE, context - 1):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
-from ..tracking.census import doubts_of
+from ..tracking.doubts import doubts_of
 from ..video import Crop, open_clip
 from .clock import on_source_clock
 from .conditions import InitialCondition
@@ -74,7 +74,7 @@ class Simulation:
         clip = open_clip(video, crop=crop, fps=fps)
         chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
         sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
-        doubts = doubts_of(tracks) / chosen.pixels_per_unit
+        doubts = doubts_of(tracks, chosen.look) / chosen.pixels_per_unit
         return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name, doubts=doubts)
 
     @classmethod

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .background import disc_mask
-from .discs import ARC, MISFIT, RADIUS, SUPPORT
+from .discs import ARC, SUPPORT
 from .link import EXTRA, SEEN, WRONG_COLOR, Tracks
 from .look import Look
 
@@ -84,17 +84,6 @@ def painted_in(look: Look, tracks: Tracks, scenery: np.ndarray, frame: np.ndarra
     circles = np.column_stack([np.nanmedian(tracks.centers[:, scenery], axis=0), look.radii[scenery]])
     covered = disc_mask(frame.shape, circles, 2 + look.softness, 1.1)[..., None] > 0
     return with_balls(replace(look, background=np.where(covered, frame, look.background)), look.balls[~scenery])
-
-
-def doubts_of(tracks: Tracks) -> np.ndarray:
-    """(T, N) the pixels by which a centre may be off, beyond a clean ball's: its edge is ragged, or little shows."""
-    found, doubts = tracks.detections, np.zeros(tracks.status.shape)
-    owned = tracks.owners >= 0
-    discs = found.discs[owned]
-    ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
-    hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
-    doubts[found.frames[owned], tracks.owners[owned]] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS])
-    return doubts
 
 
 def with_balls(look: Look, balls: np.ndarray) -> Look:

@@ -50,6 +50,7 @@ def fit_restitution(arrivals: np.ndarray, departures: np.ndarray, alone: np.ndar
         arrivals, departures = arrivals[alone], departures[alone]
     if not len(arrivals):
         return None
-    ratio = weighted_median(departures / arrivals, arrivals**2)
+    # Speed counts only until the noise is small beside it: the fastest bounces most often hide a second contact.
+    ratio = weighted_median(departures / arrivals, np.minimum(arrivals, 5 * tolerance) ** 2)
     doubt = 0.01 + 0.4 * tolerance / np.sqrt((arrivals**2).sum())
     return 1.0 if ratio > 1 - doubt else max(ratio, 0.0)

@@ -8,7 +8,7 @@ from ...tracking import Look
 from ..clock import frame_ticks, on_source_clock
 from ..gaps import neighbour_gaps
 from ..scene import SIDES, Laws, Scene
-from .bounces import find_bounces
+from .bounces import Bounces, find_bounces
 from .collisions import fit_collisions
 from .forces import fit_forces
 from .polish import keeps_energy, polish
@@ -49,7 +49,9 @@ def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
         bounces = find_bounces(centers, forces)
         collisions = fit_collisions(bounces, look.radii, forces.tolerance)
         radii = look.radii + (collisions.radii_delta or 0.0)
-        walls = fit_walls(centers, radii, bounces, ~collisions.paired, forces, look.background)
+        # Beside another ball, a bounce off a wall may be two bounces.
+        clear = bounces._replace(alone=bounces.alone & ~_jostled(bounces, centers, look.radii))
+        walls = fit_walls(centers, radii, clear, ~collisions.paired, forces, look.background)
         # Gravity that points anywhere but down must be strong, and hold several balls, or bring one to a wall and back.
         axis = int(np.abs(forces.gravity).argmax())
         side = axis + 2 * (forces.gravity[axis] > 0)
@@ -64,7 +66,7 @@ def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
     masses = np.ones(len(radii)) if collisions.masses is None else collisions.masses
     laws = Laws(radii, masses, tuple(walls.places), tuple(forces.gravity), known[0], known[-1], forces.drag)
     between_balls = (bounces.alone & collisions.paired).sum() < 2 * _ENOUGH_BOUNCES and crowded.any()
-    off_walls = (bounces.alone & ~collisions.paired).sum() < _ENOUGH_BOUNCES or walls.restitution is None
+    off_walls = (clear.alone & ~collisions.paired).sum() < _ENOUGH_BOUNCES or walls.restitution is None
     polished = polish(
         laws, centers, look.radii, 2 * forces.tolerance, bool(between_balls), bool(off_walls and walls.touched.any())
     )
@@ -85,6 +87,15 @@ def _stride(centers: np.ndarray, look: Look) -> int:
         return 1
     step, jitter = np.median(steps[steps > 0.15]), np.median(jitters[np.isfinite(jitters)])
     return max(int(min(8 * jitter / step, look.radii.mean() / step, len(centers) / 25)), 1)
+
+
+def _jostled(bounces: Bounces, centers: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(n,) whether another ball lay against the one that bounced, at that moment."""
+    times = bounces.times[:, None, None]
+    others = (1 - times) * centers[bounces.frames] + times * centers[bounces.frames + 1]
+    gaps = np.linalg.norm(others - bounces.places[:, None], axis=2) - radii - radii[bounces.balls, None]
+    gaps[np.arange(len(gaps)), bounces.balls] = np.inf
+    return (gaps < 0.5 * np.hypot(*bounces.impulses.T)[:, None]).any(axis=1)
 
 
 def _crowded(look: Look, centers: np.ndarray) -> np.ndarray:

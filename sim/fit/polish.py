@@ -11,6 +11,7 @@ from ..scene import Laws
 
 _MOST_BALL_FRAMES = 3000
 _RESTITUTIONS = np.linspace(1, 0, 11).tolist()
+_RESTITUTION_NAMES = "restitution", "wall_restitution"
 _MASS_POWERS = 0, 2, 3, 5, 8
 _STEADY = 1.35  # the most that a quarter's energy may exceed another's, in a clip that keeps it
 _FEWEST_FRAMES = 60
@@ -19,11 +20,12 @@ _FEWEST_FRAMES = 60
 def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float, balls: bool, walls: bool) -> Laws:
     """Laws in pixels and frames, with better constants for bounces between `balls`, off `walls`, or both."""
     centers = np.ascontiguousarray(centers[: _MOST_BALL_FRAMES // len(drawn)])
-    unknown = np.full(centers.shape[1:], np.nan)
+    unknown, measured = np.full(centers.shape[1:], np.nan), laws
 
     def cost(candidate: Laws) -> float:
         misses = sweep(centers, unknown, candidate, 1.0).misses / tolerance
-        losses = int(candidate.restitution < 1) + int(candidate.wall_restitution < 1)  # each must pay for itself
+        # A loss that no bounce measured must pay for itself.
+        losses = sum(getattr(candidate, name) not in (1, getattr(measured, name)) for name in _RESTITUTION_NAMES)
         return float(np.nansum(np.log1p(misses[..., 0] ** 2 + misses[..., 1] ** 2))) + 2.5 * losses
 
     def with_radii(now: Laws) -> Iterator[Laws]:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from ...tracking.background import difference, is_flat
 from ...tracking.screening import weighted_median
 from .bounces import Bounces, fit_restitution
 from .forces import Forces
@@ -34,7 +34,7 @@ def fit_walls(
     size = np.array(background.shape[1::-1], float)
     insets, touched, crossed, nearest = np.zeros(4), np.zeros(4, bool), np.zeros(4, bool), np.zeros(4)
     hits, lines = np.zeros((3, len(unpaired))), _lines(background)
-    unseen = _just_unseen(centers)
+    unseen, turned_back = _just_unseen(centers), np.zeros(4, bool)
     for side in range(4):
         axis, out = side % 2, 1 if side > 1 else -1
         border = size[axis] * (side > 1)
@@ -47,11 +47,15 @@ def fit_walls(
         slack = 0.1 * radii.mean() + forces.tolerance
         floor = out * forces.gravity[axis] > 0.5 * np.hypot(*forces.gravity)
         nearest[side], drawn = seen.min(), out * (border - lines[axis])
+        escapes = (np.isnan(gaps[1:]) & (gaps[:-1] < -0.3 * radii)).sum()
+        turned_back[side] = (2 * gaps[1:-1] - gaps[:-2] < np.minimum(gaps[2:], 0) - forces.tolerance).any()
         for inset, agree in _candidates(places, turned, bounces.alone, 2 * slack + 0.2 * radii.mean()):
             at_border = -1.3 * radii.max() < inset < _BORDER_SHARE * size[axis] + 0.3 * radii.mean()
             marked = (np.abs(drawn - inset) < 1.5 + 0.3 * radii.mean()).any()
             contains = (seen < inset - 0.3 * radii.mean() - slack).mean() <= _STRAY_SHARE
             recurs = agree.sum() > 1
+            if inset < -0.3 * radii.mean() and escapes >= agree.sum():  # a ball's last glimpse may look like a turn
+                continue
             if ((at_border or marked) and (contains or (recurs and not floor))) or (contains and (floor or recurs)):
                 insets[side], touched[side] = inset, True
                 hits[:, agree] = arrival[agree], (impulse - arrival)[agree], bounces.alone[agree]
@@ -71,7 +75,7 @@ def fit_walls(
     small = insets[touched & (np.abs(insets) < 0.35 * radii.mean())]
     insets[~touched & (insets == 0)] = np.median(small) if len(small) else 0.0
     insets = np.where(touched, insets, np.minimum(insets, nearest))
-    insets[crossed | (~touched & crossed.any() & (touched.sum() < 2))] = -np.inf
+    insets[crossed | (~touched & ~turned_back & crossed.any() & (touched.sum() < 2))] = -np.inf
     arrivals, departures, alone = hits[:, hits[0] > 0]
     restitution = fit_restitution(arrivals, departures, alone > 0, forces.tolerance)
     return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution)
@@ -102,12 +106,17 @@ def _just_unseen(centers: np.ndarray) -> np.ndarray:
 
 
 def _lines(background: np.ndarray) -> list[np.ndarray]:
-    """The x of each long vertical edge in the background, and the y of each horizontal one; none in a busy pattern."""
+    """The x of each long vertical edge in the background, and the y of each horizontal one.
+
+    In a busy pattern, only the edge of a plain margin counts.
+    """
     found = []
     for axis, (before, after) in enumerate(
         [(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]
     ):
-        red, green, blue = cv2.split(cv2.absdiff(before, after))
-        places = 1.0 + np.flatnonzero((np.maximum(np.maximum(red, green), blue) > 20).mean(axis=axis) > 0.6)
-        found.append(places if np.count_nonzero(np.diff(places) > 4) < 5 else places[:0])
+        places = 1.0 + np.flatnonzero((difference(before, after) > 20).mean(axis=axis) > 0.6)
+        if np.count_nonzero(np.diff(places) > 4) >= 5:
+            margins = np.split(background, places[[0, -1]].astype(int), axis=1 - axis)[::2]
+            places = places[[0, -1]][[is_flat(margin, 0.9) for margin in margins]]
+        found.append(places)
     return found

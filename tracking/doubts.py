@@ -1,0 +1,52 @@
+"""How far each tracked centre may be off, beyond a clean ball's noise."""
+
+import numpy as np
+
+from .discs import ARC, BLUE, MISFIT, RADIUS, RED
+from .link import MISSING, PART, Tracks
+from .look import Look
+
+_SAME_COLOR = 45.0  # levels, in the channel that differs most
+_LONGEST_GAP = 2  # frames for which a ball may be lost in plain sight
+
+
+def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
+    """(T, N) pixels. Where a ball is missing, a doubt says that it may be there all the same."""
+    found, doubts = tracks.detections, np.zeros(tracks.status.shape)
+    frames, owned = found.frames, tracks.owners >= 0
+    discs, balls = found.discs[owned], tracks.owners[owned]
+    ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
+    hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
+    # A circle of the wrong size that follows only a part of the edge is off centre by as much.
+    partial = np.clip(np.maximum(2.5 * (0.8 - discs[:, ARC]), discs[:, MISFIT] - 0.3), 0, 1)
+    missized = partial * np.abs(discs[:, RADIUS] - look.radii[balls])
+    doubts[frames[owned], balls] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized
+    # An oval may be seen as two circles, and its centre then lies between them.
+    twins = np.flatnonzero(tracks.owners == PART)
+    apart = np.linalg.norm(tracks.centers[frames[twins]] - found.centers[twins, None], axis=2)
+    alike = _alike(found.discs[twins], look) & (np.abs(found.radii[twins, None] / look.radii - 1) < 0.3)
+    np.maximum.at(doubts, frames[twins], np.where(alike & (apart < look.radii), 0.6 * apart, 0))
+    for frame, ball in np.argwhere(tracks.status == MISSING).tolist():
+        doubts[frame, ball] = 0.5 * look.radii[ball] * _is_obscured(tracks, look, frame, ball)
+    return doubts
+
+
+def _alike(discs: np.ndarray, look: Look) -> np.ndarray:
+    """(D, N) whether each disc has each ball's colour."""
+    return np.abs(discs[:, None, RED : BLUE + 1] - look.colors).max(axis=2) < _SAME_COLOR
+
+
+def _is_obscured(tracks: Tracks, look: Look, frame: int, ball: int) -> bool:
+    """Whether a briefly missing ball should lie under a caption, or where others of its colour run together."""
+    first = max(frame - _LONGEST_GAP, 0)
+    times = first + np.flatnonzero(np.isfinite(tracks.centers[first : frame + _LONGEST_GAP + 1, ball, 0]))
+    before, after = times[times < frame], times[times > frame]
+    if not (len(before) and len(after) and after[0] - before[-1] <= _LONGEST_GAP + 1):
+        return False
+    place = np.array([np.interp(frame, times, path) for path in tracks.centers[times, ball].T])
+    radius, discs = look.radii[ball], tracks.detections.discs[tracks.detections.rows(frame)]
+    left, top, right, bottom = np.maximum([*(place - radius), *(place + radius + 1)], 0).astype(int)
+    if look.overlay is not None and look.overlay[top:bottom, left:right].sum() > 0.5 * radius**2:
+        return True
+    over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS]
+    return bool((over & _alike(discs, look)[:, ball]).any())
