@@ -7,6 +7,7 @@ import numpy as np
 from ..sim import Simulation
 from ..sim.gaps import count_within_reach
 from ..sim.repair import HIT_BALL
+from ..tracking import OUTSIDE
 from .overlap import nearest_balls, wall_gaps
 
 # A miss is a fault beyond this many times the clip's median miss, within bounds: a clip that is wrong everywhere must
@@ -57,9 +58,11 @@ def gather_evidence(sim: Simulation) -> Evidence:
     tangled = (neighbours > 1) | ((neighbours > 0) & (np.take_along_axis(neighbours, partners, axis=1) > 1))
     allowed += _with_last(tangled * pace)
     # A contact that was not quite explained leaves the velocity in doubt.
-    allowed[1:] += np.where((neighbours > 0) & (misses > tolerance), 1.5 * misses, 0.0)[:-1]
+    unexplained = (neighbours > 0) & (misses > tolerance)
+    either_way = 2 * steps * (to_walls < 1.5 * misses)  # the ball may have turned at the wall already, or not yet
+    allowed[1:] += np.where(unexplained, 1.5 * misses + either_way, 0.0)[:-1]
     allowed += _with_last(_with_last(doubts)) * (1 + (contact > 0))  # a miss is a second difference of three centres
-    kicked = misses > allowed
+    kicked = (misses > allowed) & ~_with_last(_near_the_unseen(sim))
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
     kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
     moves = np.nan_to_num(np.abs(np.diff(sim.measured[: scene.context], axis=0))).max(axis=(1, 2))
@@ -72,6 +75,13 @@ def gather_evidence(sim: Simulation) -> Evidence:
 def _with_last(values: np.ndarray) -> np.ndarray:
     """Each frame's values plus those of the frame before."""
     return np.vstack([values[:1], values[1:] + values[:-1]])
+
+
+def _near_the_unseen(sim: Simulation) -> np.ndarray:
+    """(T, N) whether a ball reaches out of an open side, where it may meet one that has left the picture."""
+    scene, away = sim.scene, (sim.status == OUTSIDE).any(axis=1, keepdims=True)
+    margins = np.concatenate([sim.centers, scene.world_size - sim.centers], axis=2)[..., np.isinf(scene.laws.walls)]
+    return away & (margins.min(axis=2, initial=np.inf) < scene.laws.radii)
 
 
 def _tolerance(sim: Simulation, misses: np.ndarray, steps: np.ndarray) -> float:

@@ -90,6 +90,9 @@ def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
     ends: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
     for start, stop, ball in sorted(_runs(evidence.gaps < -allowed, context)):
         other, frame = int(evidence.partners[start, ball]), start
+        doubt = evidence.doubts[start, [ball, other]].sum()
+        if stop == start + 1 and evidence.gaps[start, ball] + doubt > -allowed[start, ball]:
+            continue
         while frame > context and evidence.gaps[frame - 1, ball] < -0.5 * evidence.tolerance and start - frame < 30:
             frame -= 1
         last = ends.get(pair := frozenset((ball, other)))
@@ -97,5 +100,6 @@ def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
         if last is None or sim.seen[last:frame][:, [ball, other]].all(axis=1).any():
             yield Violation("passed through", frame, ball, f"ball {other}")
         ends[pair] = stop
-    for start, _, ball in _runs(evidence.wall_gaps < -_PASSING_DEPTH * radii - evidence.tolerance, context):
+    depths = -evidence.wall_gaps - evidence.doubts - evidence.tolerance
+    for start, _, ball in _runs(depths > _PASSING_DEPTH * radii, context):
         yield Violation("passed through", start, ball, "a wall")

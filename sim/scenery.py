@@ -6,6 +6,7 @@ from ..tracking import Tracks
 from ..tracking.background import PLAIN, is_flat
 from ..tracking.census import never_moving
 from ..tracking.discs import MISFIT
+from ..tracking.screening import is_foreign
 from .fit import fit_scene
 from .gaps import neighbour_gaps
 from .scene import OPEN_WALLS, Scene
@@ -24,9 +25,9 @@ def find_scenery(scene: Scene, tracks: Tracks) -> np.ndarray:
     places = np.fmax.reduce(tracks.centers)
     outside = np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0.5 * radii
     plain, discs = is_flat(scene.look.background, PLAIN), tracks.detections.discs
-    misfits = np.array(
-        [np.median(own) if len(own := discs[tracks.owners == n, MISFIT]) else 1 for n in range(len(radii))]
-    )
-    ragged = (misfits > 0.1 + 1.3 * np.median(misfits[~still])) & (not plain)
+    sightings = (discs[tracks.owners == n] for n in range(len(radii)))
+    usual = np.array([np.median(own, axis=0) if len(own) else np.ones(discs.shape[1]) for own in sightings])
+    ragged = (usual[:, MISFIT] > 0.1 + 1.3 * np.median(usual[~still, MISFIT])) & (not plain)
+    ragged &= ~is_foreign(usual, usual[~still], scene.look.background)
     run_over = neighbour_gaps(tracks.centers, radii)[0].min(axis=0) < -0.6 * radii
     return still & (outside | ragged | (run_over & (radii < (0.4 if plain else 0.8) * radii[~still].min())))

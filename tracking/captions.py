@@ -14,8 +14,9 @@ def find_overlay(frames: np.ndarray, circles: list[np.ndarray], background: np.n
     overlay = _changing_captions(frames, circles, background)
     strokes = difference(background, cv2.medianBlur(background, 5)) > 1.25 * _INK
     if not is_flat(background, PLAIN):  # a picture is full of strokes, so take only the rest of a changing line
-        gray = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY)
-        strokes &= overlay.any(axis=1, keepdims=True) & ((gray < 70) | (gray > 185))
+        gray, line = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY), overlay.any(axis=1, keepdims=True)
+        smooth = strokes[~line[:, 0]].mean() < 0.005
+        strokes &= line & (smooth | (gray < 70) | (gray > 185))
     overlay = cv2.dilate(overlay | strokes, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     return overlay > 0 if 0 < overlay.mean() < 0.25 else None
 
@@ -27,17 +28,17 @@ def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background
     thick = np.ones((max(int(0.8 * radius), 5) | 1,) * 2, np.uint8)
     marks = []
     for frame, balls in zip(frames, circles, strict=True):
-        changed = (difference(frame, background) > _INK).view(np.uint8)
-        stray = changed & ~disc_mask(boxes.shape, balls, 2, 1.3)
-        if stray.any():
-            marks.append(stray & (cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, thick), thick) == 0))
+        changed, near = (difference(frame, background) > _INK).view(np.uint8), disc_mask(boxes.shape, balls, 2, 1.3)
+        if (stray := changed & ~near).any():
+            marks.append((stray & (cv2.dilate(cv2.morphologyEx(changed, cv2.MORPH_OPEN, thick), thick) == 0), near))
     if len(marks) < _CHANGING_SHARE * len(frames):
         return boxes
-    counts = np.add.reduce(marks, dtype=np.uint8)
+    counts = np.add.reduce([mark for mark, _ in marks], dtype=np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(np.minimum(counts, 1), np.ones((3, 7), np.uint8)))
     for label in np.unique(labels[counts > 1]):
         x, y, width, height, _ = stats[label]
         box = np.s_[y + 1 : y + height - 1, x + 2 : x + width - 2]
-        lasting = sum(mark[box].any() for mark in marks) >= max(_CHANGING_SHARE * len(frames), 3)
-        boxes[box] |= lasting and height < max(0.15 * len(boxes), 20)
+        # The fringe of a ball that lies still is no caption.
+        shown = sum(mark[box].any() and near[y : y + height, x : x + width].mean() < 0.2 for mark, near in marks)
+        boxes[box] |= shown >= max(_CHANGING_SHARE * len(frames), 3) and height < max(0.15 * len(boxes), 20)
     return boxes

@@ -17,9 +17,10 @@ def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
     discs, balls = found.discs[owned], tracks.owners[owned]
     ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
     hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
-    # A circle of the wrong size that follows only a part of the edge is off centre by as much.
+    # A circle of the wrong size that follows only a part of the edge is off centre by as much, or is not the ball.
     partial = np.clip(np.maximum(2.5 * (0.8 - discs[:, ARC]), discs[:, MISFIT] - 0.3), 0, 1)
-    missized = partial * np.abs(discs[:, RADIUS] - look.radii[balls])
+    excess = np.abs(discs[:, RADIUS] - look.radii[balls])
+    missized = partial * excess * np.maximum(6 * excess / look.radii[balls], 1)
     doubts[frames[owned], balls] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized
     # An oval may be seen as two circles, and its centre then lies between them.
     twins = np.flatnonzero(tracks.owners == PART)
@@ -48,5 +49,5 @@ def _is_obscured(tracks: Tracks, look: Look, frame: int, ball: int) -> bool:
     left, top, right, bottom = np.maximum([*(place - radius), *(place + radius + 1)], 0).astype(int)
     if look.overlay is not None and look.overlay[top:bottom, left:right].sum() > 0.5 * radius**2:
         return True
-    over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS]
+    over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS] + 0.5 * radius * (discs[:, RADIUS] > 1.5 * radius)
     return bool((over & _alike(discs, look)[:, ball]).any())

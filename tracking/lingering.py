@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, colors_at, is_flat, noise_threshold
+from .background import PLAIN, colors_at, disc_mask, is_flat, noise_threshold
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
 from .look import Look
@@ -12,6 +12,7 @@ from .screening import resemblances
 
 _SAME = 24  # levels, in the channel that differs most
 _FRAMES = 4
+_MOST_STAINS = 30
 # How far a still disc must stand out: a pattern has many faint round spots, and a plain ground has none.
 _PLAIN_CONTRAST, _BUSY_CONTRAST = 35.0, 80.0
 _TURNS = np.arange(24) * 2.4
@@ -50,6 +51,21 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     movers = movers if len(movers) or not plain else discs[sure]
     alike &= patches.contrasts > 0.75 * least
     return np.vstack([circles[(sure | alike) & (in_median > 0.05)], _against_surroundings(median, movers)])
+
+
+def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.ndarray:
+    """The background without the paint that balls, rows of `discs`, left where they lay unseen."""
+    points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
+    under = colors_at(background[None], np.zeros(len(discs), int), points)
+    stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < _SAME).mean(axis=1) > 0.1
+    holes = np.zeros(background.shape[:2], np.uint8)
+    for disc in discs[stained][:_MOST_STAINS]:
+        paint = cv2.inRange(background, disc[3:6] - 1.5 * _SAME, disc[3:6] + 1.5 * _SAME)
+        stain = paint & disc_mask(holes.shape, disc[None, :3], 0, 2.5)
+        if np.count_nonzero(paint) < 0.02 * paint.size + np.count_nonzero(stain):  # or else the picture has that colour
+            holes |= stain
+    rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1 + softness) + 1,) * 2)
+    return cv2.inpaint(background, cv2.dilate(holes, rim), 3, cv2.INPAINT_TELEA) if holes.any() else background
 
 
 def _against_surroundings(median: np.ndarray, movers: np.ndarray) -> np.ndarray:

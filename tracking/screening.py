@@ -60,16 +60,26 @@ def usual_balls(screened: Screened) -> np.ndarray:
     return discs[resemblances(discs, discs, 0.15) > 1]
 
 
-def without_scenery(screened: Screened, movers: np.ndarray) -> Screened:
+def without_scenery(screened: Screened, movers: np.ndarray, background: np.ndarray) -> Screened:
     """A picture has round things of its own. A disc unlike all `movers` must be as clean as they are, and as large."""
     discs, (misfit, softness, radius) = screened.found.discs, (0.05, 1.5, 6.0)
     if len(movers):
         misfit, softness, radius = np.median(movers[:, [MISFIT, SOFTNESS, RADIUS]], axis=0)
     clean = (discs[:, SUPPORT] > 0.75) & (discs[:, MISFIT] < 0.07 + misfit) & (discs[:, STEP] > 65)
     clean &= (discs[:, SOFTNESS] < min(1.2 + softness, 2 + 0.3 * radius)) & (discs[:, RADIUS] > 0.5 * radius)
+    odd = screened.balls & ~clean
+    clean[odd] = is_foreign(discs[odd], movers, background)
     models = discs[screened.balls & clean]
     models = np.vstack([movers, models[resemblances(models, models, 0.1) > 0.4 * len(screened.found)]])
     return screened._replace(balls=screened.balls & (resemblances(discs, models, 0.2) > 0))
+
+
+def is_foreign(discs: np.ndarray, movers: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """(D,) discs of about the movers' size, in a colour that the picture lacks. A still ball's edge may be ragged."""
+    stride = 1 + min(background.shape[:2]) // 24
+    nearness = np.abs(discs[:, None, 3:6].astype(np.int16) - background[::stride, ::stride].reshape(-1, 3)).max(axis=2)
+    sized = (np.abs(np.log(discs[:, RADIUS, None] / movers[:, RADIUS])) < 0.45).any(axis=1)
+    return sized & (discs[:, STEP] > 80) & ((nearness < 45).mean(axis=1) < 0.01)
 
 
 def resemblances(discs: np.ndarray, models: np.ndarray, size_tolerance: float) -> np.ndarray:

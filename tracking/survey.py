@@ -9,7 +9,7 @@ from .background import PLAIN, cleared, disc_mask, fill, is_flat, median_frame, 
 from .captions import find_overlay
 from .detect import LARGEST, SMALLEST, detect
 from .discs import CONTRAST, RADIUS, SOFTNESS, Detections
-from .lingering import lingering_balls
+from .lingering import lingering_balls, unstained
 from .look import Look
 from .prepare import filled_rings, shows_rings
 from .screening import Screened, resemblances, screen, usual_balls, without_scenery
@@ -38,7 +38,7 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     look = replace(look, background=uncovered_median(samples, circles, softness))
     if crowded:  # a better background shows balls that were missed, and so left in it
         circles = _covering(_screened(samples, look, sizes, plain), plain)
-        look = replace(look, background=uncovered_median(samples, circles, softness))
+        look = replace(look, background=unstained(uncovered_median(samples, circles, softness), plain, softness))
     look = replace(look, overlay=find_overlay(samples, circles, look.background))
     if not is_flat(look.background, PLAIN) and background_moves(samples, circles, look):
         raise InputError("the background moves; balls can be tracked only on a still one, from a fixed camera")
@@ -68,11 +68,12 @@ def _rough_survey(samples: np.ndarray) -> tuple[Look, tuple[float, float], Scree
     movers = usual_balls(screened)
     lingering = lingering_balls(samples, median, movers)
     if len(lingering):
-        holes = disc_mask(median.shape, lingering, 1.5, 1.05)
-        look = replace(look, background=fill(median, holes, disc_mask(median.shape, lingering, 2.5, 1.1)))
+        halo = max(1.5, np.median(movers[:, SOFTNESS]) if len(movers) else 0)
+        holes, doubtful = disc_mask(median.shape, lingering, halo, 1.05), disc_mask(median.shape, lingering, halo + 1, 1.1)
+        look = replace(look, background=fill(median, holes, doubtful))
         screened = _screened(samples, look, sizes)
         if not is_flat(median, PLAIN):
-            screened = without_scenery(screened, movers)
+            screened = without_scenery(screened, movers, look.background)
     if not screened.balls.any():
         raise InputError(_NO_BALL)
     return look, sizes, screened, len(lingering) > 0

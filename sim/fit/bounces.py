@@ -35,7 +35,11 @@ def find_bounces(centers: np.ndarray, forces: Forces) -> Bounces:
     rivals = np.fmax(sizes[:-3] - sizes[2:-1], sizes[3:] - sizes[1:-2] + 1e-9)
     single = (size > 2 * forces.tolerance) & (sizes[1:-2] + sizes[2:-1] < size + slack)
     alone = ~(np.fmax(sizes[:-3], sizes[3:]) > slack)
-    row, ball = np.nonzero(single & (rivals <= 0))
+    # Where a track starts or ends, a lone second difference may be only a part of its bounce.
+    unknown = np.isnan(sizes)
+    unknown[[0, -1]] = True
+    cut = (unknown[:-3] & (sizes[2:-1] < slack)) | (unknown[3:] & (sizes[1:-2] < slack))
+    row, ball = np.nonzero(single & (rivals <= 0) & ~cut)
     impulse, frame = impulses[row, ball], row + 1
     time = np.clip((second[row, ball] * impulse).sum(axis=1) / size[row, ball] ** 2, 0, 1)[:, None]
     pull = forces.gravity - forces.drag * steps[row, ball]

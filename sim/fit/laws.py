@@ -95,7 +95,7 @@ def _jostled(bounces: Bounces, centers: np.ndarray, radii: np.ndarray) -> np.nda
     others = (1 - times) * centers[bounces.frames] + times * centers[bounces.frames + 1]
     gaps = np.linalg.norm(others - bounces.places[:, None], axis=2) - radii - radii[bounces.balls, None]
     gaps[np.arange(len(gaps)), bounces.balls] = np.inf
-    return (gaps < 0.5 * np.hypot(*bounces.impulses.T)[:, None]).any(axis=1)
+    return (gaps < 0.1 * radii + 0.5 * np.hypot(*bounces.impulses.T)[:, None]).any(axis=1)
 
 
 def _crowded(look: Look, centers: np.ndarray) -> np.ndarray:

@@ -114,9 +114,12 @@ def _lines(background: np.ndarray) -> list[np.ndarray]:
     for axis, (before, after) in enumerate(
         [(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]
     ):
-        places = 1.0 + np.flatnonzero((difference(before, after) > 20).mean(axis=axis) > 0.6)
+        shares = (difference(before, after) > 20).mean(axis=axis)
+        places, edges = 1 + np.flatnonzero(shares > 0.6), 1 + np.flatnonzero(shares > 0.3)
         if np.count_nonzero(np.diff(places) > 4) >= 5:
-            margins = np.split(background, places[[0, -1]].astype(int), axis=1 - axis)[::2]
-            places = places[[0, -1]][[is_flat(margin, 0.9) for margin in margins]]
+            places = places[:0]
+        if len(edges):
+            margins = np.split(background, edges[[0, -1]], axis=1 - axis)[::2]
+            places = np.union1d(places, edges[[0, -1]][[is_flat(margin, 0.7) for margin in margins]])
         found.append(places)
     return found
