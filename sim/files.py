@@ -55,7 +55,7 @@ def scene_toml(scene: Scene) -> str:
         f"size = {list(look.size)}  # pixels",
         f"softness = {_text(look.softness)}  # pixels over which a ball's edge fades",
         f"threshold = {_text(look.threshold)}  # RGB distance from the background at which a pixel is foreground",
-        f"hollow = {str(look.hollow).lower()}  # whether the balls are drawn as rings",
+        f"hollow = {str(look.hollow).lower()}  # whether the balls are rings, or have numbers or other markings",
         "# An RGB colour, or a base64 PNG that is transparent where captions hide the balls.",
         f"background = {_background_text(look)}\n",
     ])  # fmt: skip

@@ -11,9 +11,10 @@ from .discs import ARC, BLUE, DISC_COLUMNS, GREEN, RADIUS, RED, SUPPORT, Detecti
 from .echoes import drop_echoes, is_repeat
 from .edge import RING_COLUMNS, SECTOR_COLUMNS, SECTORS, refine
 from .look import Look
+from .markings import painted_over
 from .outline import RAYS, best_circle, cast_rays
 from .paint import measure_contrast, read_inside
-from .prepare import filled_rings, lit_runs
+from .prepare import lit_runs
 from .seeds import find_seeds
 
 # Discs are sought between these multiples of the look's smallest and largest radius.
@@ -37,7 +38,7 @@ def detect(chunks: Iterable[np.ndarray], look: Look, radius_range: tuple[float, 
     for chunk in chunks:
         if chunk.shape[1:] != look.background.shape or chunk.dtype != np.uint8:
             raise ValueError(f"expected uint8 frames of shape {look.background.shape}, got {chunk.shape[1:]}")
-        for frames, backdrop in lit_runs(filled_rings(chunk, look) if look.hollow else chunk, look):
+        for frames, backdrop in lit_runs(painted_over(chunk, look) if look.hollow else chunk, look):
             discs, found = np.empty((len(frames) * most, DISC_COLUMNS)), np.zeros(len(frames), np.int64)
             _detect_frames(read_only(frames), read_only(backdrop), look.balls, edge, sizes, discs, found)
             tables.append(discs[: found.sum()].copy())

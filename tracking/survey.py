@@ -11,7 +11,7 @@ from .detect import LARGEST, SMALLEST, detect
 from .discs import CONTRAST, RADIUS, SOFTNESS, Detections
 from .lingering import lingering_balls, unstained
 from .look import Look
-from .prepare import filled_rings, shows_rings
+from .markings import painted_over, shows_markings
 from .screening import Screened, resemblances, screen, usual_balls, without_scenery
 from .steadiness import background_moves
 
@@ -54,7 +54,7 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
 
 
 def _screened(frames: np.ndarray, look: Look, sizes: tuple[float, float], known: np.ndarray | None = None) -> Screened:
-    frames = filled_rings(frames, look) if look.hollow else frames
+    frames = painted_over(frames, look) if look.hollow else frames
     return screen(detect([frames], replace(look, hollow=False) if look.hollow else look, sizes), frames, look, known)
 
 
@@ -62,7 +62,7 @@ def _rough_survey(samples: np.ndarray) -> tuple[Look, tuple[float, float], Scree
     """The discs of any size that differ from the median picture, and whether balls had to be painted out of it."""
     side, median = min(samples.shape[1:3]), cleared(median_frame(samples), samples)
     look = Look(median, np.empty((0, 3), np.uint8), np.empty(0), 1.5, noise_threshold(samples, median))
-    look = replace(look, hollow=shows_rings(samples[:: max(len(samples) // 3, 1)], look))
+    look = replace(look, hollow=shows_markings(samples[:: max(len(samples) // 3, 1)], look))
     sizes = max(min(side / 75, 1.55), side / 300), 0.45 * side
     screened = _screened(samples, look, sizes)
     movers = usual_balls(screened)
