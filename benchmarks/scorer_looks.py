@@ -52,6 +52,13 @@ def _paint(look, ground, radii, path, t, rng):
             _disc(canvas, center, radius - 1.5, color if look == "outlined" else ground)
         else:
             _disc(canvas, center, radius, color)
+        if look == "striped":
+            for turn in np.radians(9 * t + 70 * ball + np.array([[0], [180]]) + np.arange(-53, 54)):
+                cap = center + radius * np.column_stack([np.cos(turn), np.sin(turn)])
+                cv2.fillPoly(canvas, [np.rint(FINE * cap - 0.5).astype(int)], (235, 235, 220))
+        if look == "rolling spot":
+            turn = 0.3 * t + ball
+            _disc(canvas, center + 0.65 * radius * np.sin([turn, 0.7 * turn]) / 2**0.5, 0.35 * radius, (255, 255, 255))
         if look == "numbered":
             _disc(canvas, center, 0.5 * radius, (255, 255, 255))
             cv2.putText(canvas, str(ball + 1), (FINE * center + (-8, 8)).astype(int), 0, 0.8, (0, 0, 0), 2)
@@ -79,7 +86,8 @@ DAMAGE = {
     "noisy": lambda f, last, share, rng: f + cv2.resize(rng.normal(0, 10, (60, 80, 3)), SIZE),
 }
 LOOKS = (
-    *("aliased", "outlined", "hollow", "numbered", "shadows", "trails", "arrows", "grid", "caption"),
+    *("aliased", "outlined", "hollow", "shadows", "trails", "arrows", "grid", "caption"),
+    *("numbered", "rolling spot", "striped"),
     *("motion blur", "CRF 35", "pulsing and squashed", *DAMAGE, "everything a model does"),
 )
 

@@ -17,8 +17,23 @@ def find_overlay(frames: np.ndarray, circles: list[np.ndarray], background: np.n
         gray, line = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY), overlay.any(axis=1, keepdims=True)
         smooth = strokes[~line[:, 0]].mean() < 0.005
         strokes &= line & (smooth | (gray < 70) | (gray > 185))
+    elif strokes.any():
+        strokes &= ~_behind_the_balls(strokes, frames, circles)
     overlay = cv2.dilate(overlay | strokes, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     return overlay > 0 if 0 < overlay.mean() < 0.25 else None
+
+
+def _behind_the_balls(strokes: np.ndarray, frames: np.ndarray, circles: list[np.ndarray]) -> np.ndarray:
+    """(H, W) bool: the strokes that a ball is seen to cover, such as a grid."""
+    count, labels = cv2.connectedComponents(strokes.view(np.uint8))
+    votes = np.zeros(count)
+    for frame, balls in zip(frames, circles, strict=True):
+        crossed = strokes & (disc_mask(strokes.shape, balls, 0, 0.6) > 0)
+        # A stroke over a ball still stands out from what lies beside it.
+        for y, x in np.argwhere(crossed)[:: 1 + crossed.sum() // 20].tolist():
+            beside = frame[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+            votes[labels[y, x]] += 1 if np.ptp(beside, axis=(0, 1)).max() < _INK / 2 else -1
+    return (votes > 2)[labels]
 
 
 def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background: np.ndarray) -> np.ndarray:
@@ -38,7 +53,7 @@ def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background
     for label in np.unique(labels[counts > 1]):
         x, y, width, height, _ = stats[label]
         box = np.s_[y + 1 : y + height - 1, x + 2 : x + width - 2]
-        # The fringe of a ball that lies still is no caption.
-        shown = sum(mark[box].any() and near[y : y + height, x : x + width].mean() < 0.2 for mark, near in marks)
-        boxes[box] |= shown >= max(_CHANGING_SHARE * len(frames), 3) and height < max(0.15 * len(boxes), 20)
+        lasting = sum(mark[box].any() for mark, _ in marks) >= max(_CHANGING_SHARE * len(frames), 3)
+        fringe = np.mean([near[y : y + height, x : x + width].mean() > 0.2 for _, near in marks]) > 0.8  # of a still ball
+        boxes[box] |= lasting and not fringe and height < max(0.15 * len(boxes), 20)
     return boxes

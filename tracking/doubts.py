@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .discs import ARC, BLUE, MISFIT, RADIUS, RED
+from .discs import ARC, BLUE, MISFIT, RADIUS, RED, SOFTNESS
 from .link import MISSING, PART, Tracks
 from .look import Look
 
@@ -21,7 +21,11 @@ def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
     partial = np.clip(np.maximum(2.5 * (0.8 - discs[:, ARC]), discs[:, MISFIT] - 0.3), 0, 1)
     excess = np.abs(discs[:, RADIUS] - look.radii[balls])
     missized = partial * excess * np.maximum(6 * excess / look.radii[balls], 1)
-    doubts[frames[owned], balls] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized
+    # A smeared ball may be anywhere along a part of its way. A jump is one long step, so the shorter one counts.
+    steps = np.linalg.norm(np.diff(tracks.centers, axis=0, prepend=np.nan, append=np.nan), axis=2)
+    smeared = np.clip(discs[:, SOFTNESS] / (1.5 + 0.2 * discs[:, RADIUS]) - 1, 0, 0.5)
+    smear = 0.3 * smeared * np.nan_to_num(np.minimum(steps[1:], steps[:-1]))[frames[owned], balls]
+    doubts[frames[owned], balls] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized + smear
     # An oval may be seen as two circles, and its centre then lies between them.
     twins = np.flatnonzero(tracks.owners == PART)
     apart = np.linalg.norm(tracks.centers[frames[twins]] - found.centers[twins, None], axis=2)
