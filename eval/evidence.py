@@ -17,6 +17,7 @@ _LEAST_PIXELS, _LEAST_RADII = 0.5, 0.04
 _MOST_PIXELS, _MOST_RADII = 3.0, 0.25
 _CONTACT_SHARES = 0.15, 0.4  # of a frame's travel: a glancing contact magnifies any noise
 _FITTED_MASS_SHARE = 0.5  # the same, where unequal masses were fitted to a few collisions
+_USELESS_DOUBT = 0.5  # of a radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Evidence:
     wall_gaps: np.ndarray
     doubts: np.ndarray  # how far a centre may be off; for a missing ball, above zero if it may only be hidden
     touching: np.ndarray  # a contact may have fallen in this frame or the one before
+    blind: np.ndarray  # too little shows to judge the miss
     kicked: np.ndarray  # the miss is beyond tolerance
 
 
@@ -44,7 +46,8 @@ def gather_evidence(sim: Simulation) -> Evidence:
     drawn = np.maximum(scene.look.radii / scene.pixels_per_unit - scene.laws.radii, 0)
     near_ball = (gaps < 0.25 * shared + tolerance + 2 * drawn) | (sim.hits & HIT_BALL > 0)
     doubts = np.zeros_like(misses) if sim.doubts is None else sim.doubts
-    near_wall = (to_walls < 0.25 * travel + tolerance + 2 * doubts) | (sim.hits > 0)
+    unseen_rim = 0.3 * scene.laws.radii * (scene.origin == "fitted")  # shading or an outline may hide a ball's edge
+    near_wall = (to_walls < 0.25 * travel + tolerance + 2 * doubts + unseen_rim) | (sim.hits > 0)
     travel = np.where(near_ball, shared, travel) + tolerance
     contact = _with_last(np.where(near_ball | near_wall, travel, 0.0))
     allowed = tolerance * (1 + (contact > 0)) + _contact_share(sim, misses, contact, tolerance) * contact
@@ -62,14 +65,15 @@ def gather_evidence(sim: Simulation) -> Evidence:
     either_way = 2 * steps * (to_walls < 1.5 * misses)  # the ball may have turned at the wall already, or not yet
     allowed[1:] += np.where(unexplained, 1.5 * misses + either_way, 0.0)[:-1]
     allowed += _with_last(_with_last(doubts)) * (1 + (contact > 0))  # a miss is a second difference of three centres
-    kicked = (misses > allowed) & ~_with_last(_near_the_unseen(sim))
+    blind = _with_last(_near_the_unseen(sim) | _with_last(doubts > _USELESS_DOUBT * scene.laws.radii))
+    kicked = (misses > allowed) & ~blind
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
     kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
     moves = np.nan_to_num(np.abs(np.diff(sim.measured[: scene.context], axis=0))).max(axis=(1, 2))
     moves = moves * scene.pixels_per_unit > 0.3
     if moves.any() and not moves[0]:
         kicked[: moves.argmax() + 3] = False
-    return Evidence(tolerance, gaps, partners, to_walls, doubts, contact > 0, kicked)
+    return Evidence(tolerance, gaps, partners, to_walls, doubts, contact > 0, blind, kicked)
 
 
 def _with_last(values: np.ndarray) -> np.ndarray:

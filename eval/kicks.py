@@ -6,6 +6,7 @@ import numpy as np
 
 from ..sim import Simulation, rollout, simulate
 from ..sim.exact import HOP
+from ..sim.repair import HIT_BALL
 from ..tracking.background import PLAIN, is_flat
 from .evidence import Evidence
 from .speed import energies
@@ -93,7 +94,7 @@ def energy_drift(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
     upset[: scene.context] = True
     if upset.all():
         return
-    changes = np.where(np.isfinite(changes) & ~upset[:, None], changes, 0.0)
+    changes = np.where(np.isfinite(changes) & ~upset[:, None] & ~evidence.blind, changes, 0.0)
     kinetic = np.nansum(scene.laws.masses[:, None] * sim.velocities[~upset] ** 2, axis=(1, 2)) / 2
     closed = np.isfinite(scene.laws.walls).all() and not scene.laws.lossy and not any(scene.laws.gravity)
     scale = kinetic[0] if closed else kinetic.max()
@@ -101,6 +102,9 @@ def energy_drift(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
     jitter = scene.laws.masses.mean() * (evidence.tolerance * scene.fps) ** 2
     stretches = np.count_nonzero(upset[:-1] & ~upset[1:])
     allowed = _DRIFT_SHARE * scale + np.sqrt(stretches * scale * jitter) + scene.balls * (jitter / 4 + _hop_energy(sim))
+    if scene.origin == "fitted":  # masses are guesses, so a few collisions prove little, and only many alike do
+        near = np.convolve((sim.hits & HIT_BALL).any(axis=1), np.ones(2))[: len(sim)] > 0
+        allowed += np.sqrt(np.cumsum(near * changes.sum(axis=1) ** 2))
     drift = np.cumsum(changes.sum(axis=1))
     beyond = np.abs(drift) > allowed
     lasting = beyond[:-2] & beyond[1:-1] & beyond[2:]

@@ -9,6 +9,7 @@ from ..sim import Simulation
 from ..sim.clock import frame_ticks
 from ..sim.simulation import retimed
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
+from ..tracking.doubts import BRIEF, doubtful_extras
 from .evidence import Evidence, gather_evidence
 from .kicks import energy_drift, kicks
 
@@ -63,7 +64,7 @@ def _lasting(frames: int) -> str:
 
 
 def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
-    context, radii = sim.scene.context, sim.scene.laws.radii
+    context, radii, look = sim.scene.context, sim.scene.laws.radii, sim.scene.look
     for start, stop, ball in _runs(sim.status == MISSING, context):
         never_seen = np.isnan(sim.centers[start, ball, 0])
         behind_another = evidence.gaps[start - 1, ball] <= -_PASSING_DEPTH * radii[ball]
@@ -72,10 +73,13 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
         elif not (behind_another or evidence.doubts[start:stop, ball].all()):
             yield Violation("vanished", start, ball, "never seen" if never_seen else _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == WRONG_COLOR, context):
-        if stop - start > 1 or evidence.doubts[start, ball] < _GLIMPSE * radii[ball]:
+        captioned = look.hides(sim.centers[start, ball] * sim.scene.pixels_per_unit, look.radii[ball])
+        if stop - start > BRIEF or not (captioned or evidence.doubts[start, ball] > _GLIMPSE * radii[ball]):
             yield Violation("recoloured", start, ball, _lasting(stop - start))
-    for start, stop, _ in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
-        yield Violation("appeared", start, None, _lasting(stop - start))
+    plain_extras = sim.extras - (doubtful_extras(sim.tracks, look) if sim.tracks and sim.extras.any() else 0)
+    for start, stop, count in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
+        if stop - start > BRIEF or (plain_extras[start:stop] > count).any():
+            yield Violation("appeared", start, None, _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == OUTSIDE, context - 1):
         if stop < len(sim) and sim.seen[stop, ball] and np.isnan(sim.velocities[stop, ball, 0]):
             center = sim.centers[stop, ball]
@@ -90,8 +94,8 @@ def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
     ends: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
     for start, stop, ball in sorted(_runs(evidence.gaps < -allowed, context)):
         other, frame = int(evidence.partners[start, ball]), start
-        doubt = evidence.doubts[start, [ball, other]].sum()
-        if stop == start + 1 and evidence.gaps[start, ball] + doubt > -allowed[start, ball]:
+        doubts = evidence.doubts[start:stop, [ball, other]].sum(axis=1)
+        if stop - start <= BRIEF and (evidence.gaps[start:stop, ball] + doubts > -allowed[start, ball]).all():
             continue
         while frame > context and evidence.gaps[frame - 1, ball] < -0.5 * evidence.tolerance and start - frame < 30:
             frame -= 1

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .discs import ARC, BLUE, MISFIT, RADIUS, RED, SOFTNESS
-from .link import MISSING, PART, Tracks
+from .discs import ARC, BLUE, MISFIT, RADIUS, RED, SOFTNESS, SUPPORT
+from .link import EXTRA, MISSING, PART, Tracks
 from .look import Look
 
 _SAME_COLOR = 45.0  # levels, in the channel that differs most
-_LONGEST_GAP = 2  # frames for which a ball may be lost in plain sight
+BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see
 
 
 def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
@@ -18,7 +18,8 @@ def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
     ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
     hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
     # A circle of the wrong size that follows only a part of the edge is off centre by as much, or is not the ball.
-    partial = np.clip(np.maximum(2.5 * (0.8 - discs[:, ARC]), discs[:, MISFIT] - 0.3), 0, 1)
+    flaws = 2.5 * (0.8 - discs[:, ARC]), 4 * (0.75 - discs[:, SUPPORT]), discs[:, MISFIT] - 0.3
+    partial = np.clip(np.maximum.reduce(flaws), 0, 1)
     excess = np.abs(discs[:, RADIUS] - look.radii[balls])
     missized = partial * excess * np.maximum(6 * excess / look.radii[balls], 1)
     # A smeared ball may be anywhere along a part of its way. A jump is one long step, so the shorter one counts.
@@ -42,16 +43,25 @@ def _alike(discs: np.ndarray, look: Look) -> np.ndarray:
 
 
 def _is_obscured(tracks: Tracks, look: Look, frame: int, ball: int) -> bool:
-    """Whether a briefly missing ball should lie under a caption, or where others of its colour run together."""
-    first = max(frame - _LONGEST_GAP, 0)
-    times = first + np.flatnonzero(np.isfinite(tracks.centers[first : frame + _LONGEST_GAP + 1, ball, 0]))
+    """Whether a briefly missing ball should lie under a caption, in a heap, or where its colour runs together."""
+    first = max(frame - BRIEF, 0)
+    times = first + np.flatnonzero(np.isfinite(tracks.centers[first : frame + BRIEF + 1, ball, 0]))
     before, after = times[times < frame], times[times > frame]
-    if not (len(before) and len(after) and after[0] - before[-1] <= _LONGEST_GAP + 1):
+    if not (len(before) and len(after) and after[0] - before[-1] <= BRIEF + 1):
         return False
     place = np.array([np.interp(frame, times, path) for path in tracks.centers[times, ball].T])
     radius, discs = look.radii[ball], tracks.detections.discs[tracks.detections.rows(frame)]
-    left, top, right, bottom = np.maximum([*(place - radius), *(place + radius + 1)], 0).astype(int)
-    if look.overlay is not None and look.overlay[top:bottom, left:right].sum() > 0.5 * radius**2:
+    gaps = np.hypot(*(tracks.centers[before[-1]] - place).T) - look.radii - radius
+    if look.hides(place, radius) or np.count_nonzero(np.delete(gaps, ball) < 0.5 * radius) > 1:
         return True
     over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS] + 0.5 * radius * (discs[:, RADIUS] > 1.5 * radius)
     return bool((over & _alike(discs, look)[:, ball]).any())
+
+
+def doubtful_extras(tracks: Tracks, look: Look) -> np.ndarray:
+    """(T,) how many extra discs may be only a piece of a ball: little of their edge shows."""
+    found, rows = tracks.detections, np.flatnonzero(tracks.owners == EXTRA)
+    discs, frames = found.discs[rows], found.frames[rows]
+    apart = np.linalg.norm(tracks.centers[frames] - discs[:, None, :2], axis=2)
+    overlapping = (apart < 0.75 * (look.radii + discs[:, RADIUS, None])).any(axis=1)
+    return np.bincount(frames[discs[:, ARC] < np.where(overlapping, 0.5, 0.3)], minlength=len(found))

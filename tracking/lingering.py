@@ -58,11 +58,12 @@ def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.
     points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
     under = colors_at(background[None], np.zeros(len(discs), int), points)
     stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < _SAME).mean(axis=1) > 0.1
+    stained &= np.ptp(discs[:, 3:6], axis=1) > 60  # a lamp or a glint is white
     holes = np.zeros(background.shape[:2], np.uint8)
     for disc in discs[stained][:_MOST_STAINS]:
         paint = cv2.inRange(background, disc[3:6] - 1.5 * _SAME, disc[3:6] + 1.5 * _SAME)
         stain = paint & disc_mask(holes.shape, disc[None, :3], 0, 2.5)
-        if np.count_nonzero(paint) < 0.02 * paint.size + np.count_nonzero(stain):  # or else the picture has that colour
+        if np.count_nonzero(paint & ~stain) < np.count_nonzero(stain):  # or else the picture has that colour
             holes |= stain
     rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1 + softness) + 1,) * 2)
     return cv2.inpaint(background, cv2.dilate(holes, rim), 3, cv2.INPAINT_TELEA) if holes.any() else background

@@ -44,6 +44,11 @@ class Look:
         """(N, 4): each ball's radius, R, G and B."""
         return np.ascontiguousarray(np.column_stack([self.radii, self.colors]), float)
 
+    def hides(self, center: np.ndarray, radius: float) -> bool:
+        """Whether the overlay lies on a good part of a ball there."""
+        left, top, right, bottom = np.maximum([*(center - radius), *(center + radius + 1)], 0).astype(int)
+        return self.overlay is not None and self.overlay[top:bottom, left:right].sum() > 0.3 * radius**2
+
     def resized(self, size: tuple[int, int]) -> "Look":
         """The same look in a picture of another width and height."""
         scale = size[0] / self.size[0]

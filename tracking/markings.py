@@ -23,8 +23,8 @@ def shows_markings(frames: np.ndarray, look: Look) -> bool:
         foreground = (contrast > look.threshold).view(np.uint8)
         hollow = sum(map(cv2.contourArea, _round_holes(foreground, 0.7)))
         if hollow <= _RING_SHARE * np.count_nonzero(contrast > 2 * look.threshold):
-            shapes = _shapes(foreground)[:_SHAPES_TRIED]
-            marked = sum(cv2.contourArea(hole) for shape in shapes for hole, _ in _markings(frame, shape))
+            shapes = [shape for shape in _shapes(foreground) if _roundness(shape) > 0.7][:_SHAPES_TRIED]
+            marked = sum(cv2.contourArea(hole) for shape in shapes for hole, _ in _markings(frame, contrast, shape))
             if marked <= _MARKED_SHARE * sum(map(cv2.contourArea, shapes)):
                 return False
     return True
@@ -39,7 +39,7 @@ def painted_over(frames: np.ndarray, look: Look) -> np.ndarray:
         for hole in _round_holes(foreground, 0.7):
             cv2.fillPoly(frame, [hole], _ring_ink(frame, contrast, hole).tolist())
         for shape in _shapes(foreground):
-            for hole, paint in _markings(frame, shape):
+            for hole, paint in _markings(frame, contrast, shape):
                 cv2.fillPoly(frame, [hole], paint.tolist())
     return frames
 
@@ -60,15 +60,27 @@ def _shapes(foreground: np.ndarray) -> list[np.ndarray]:
     return sorted((line for line in outlines if cv2.contourArea(line) > _LEAST_AREA), key=cv2.contourArea, reverse=True)
 
 
-def _markings(frame: np.ndarray, shape: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _markings(frame: np.ndarray, contrast: np.ndarray, shape: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The outline of each roundish patch that a paint of the shape's rim encloses, and that paint."""
     x, y, width, height = cv2.boundingRect(shape)
     patch, inside = frame[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
     cv2.fillPoly(inside, [shape], 1, offset=(-x, -y))
     inside = cv2.erode(inside, _SQUARE, iterations=2, borderValue=0)
-    for paint in _paints(patch[inside > cv2.erode(inside, _SQUARE, borderValue=0)]):
-        for hole in _round_holes(cv2.inRange(patch, paint - _SAME, paint + _SAME), 0.5):
-            yield hole + np.array([x, y], np.int32), paint
+    rim = inside > cv2.erode(inside, _SQUARE, borderValue=0)
+    for paint in _paints(patch[rim & (contrast[y : y + height, x : x + width] > 1.5 * _SAME)]):  # and so no halo
+        painted = cv2.inRange(patch, paint - _SAME, paint + _SAME)
+        for hole in _round_holes(painted, 0.5):
+            if _is_marking(patch, painted, hole, paint):
+                yield hole + np.array([x, y], np.int32), paint
+
+
+def _is_marking(patch: np.ndarray, painted: np.ndarray, hole: np.ndarray, paint: np.ndarray) -> bool:
+    """A highlight differs less from the paint, and the soft edge or the outline of a plain ball is thinner."""
+    within = cv2.fillPoly(np.zeros_like(painted), [hole], 1) > painted
+    middle = hole.mean(axis=0)
+    x, y = np.rint(middle + 1.25 * (hole - middle)).astype(int).reshape(-1, 2).T
+    thick = painted[y.clip(0, len(painted) - 1), x.clip(0, painted.shape[1] - 1)].mean() > 0.6 * 255
+    return bool(thick and np.median(np.abs(patch[within] - paint).max(axis=1)) > 2.2 * _SAME)
 
 
 def _paints(pixels: np.ndarray) -> Iterator[np.ndarray]:
@@ -84,8 +96,13 @@ def _paints(pixels: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _round_holes(ink: np.ndarray, roundness: float) -> list[np.ndarray]:
-    """The outlines (k, 1, 2) of the holes in `ink` (H, W) that fill that share of a circle. They run along the ink."""
+    """The outlines (k, 1, 2) of the holes in `ink` (H, W) of at least that roundness. They run along the ink."""
     padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     outlines, tree = cv2.findContours(padded, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
     holes = [line for n, line in enumerate(outlines) if tree[0, n, 3] >= 0 and len(line) > _LEAST_OUTLINE]
-    return [hole for hole in holes if cv2.contourArea(hole) > roundness * np.pi * cv2.minEnclosingCircle(hole)[1] ** 2]
+    return [hole for hole in holes if _roundness(hole) > roundness]
+
+
+def _roundness(outline: np.ndarray) -> float:
+    """The share of the circle around it that an outline fills."""
+    return cv2.contourArea(outline) / (np.pi * cv2.minEnclosingCircle(outline)[1] ** 2)

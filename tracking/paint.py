@@ -45,7 +45,7 @@ def _skip_highlight(frame: np.ndarray, disc: np.ndarray) -> None:
 @inner
 def measure_contrast(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -> None:
     """Fill CONTRAST and STEP. A flaw in the background has contrast but no step: the frame shows nothing there."""
-    if disc[SUPPORT] < 0.8 < disc[ARC]:
+    if disc[SUPPORT] < 0.9 and disc[ARC] > 0.8:
         _skip_highlight(frame, disc)
     color, radius = disc_color(disc), disc[RADIUS]
     reach, under, around = 1.1 * radius + 1 + 0.5 * min(disc[SOFTNESS], radius), 0.0, 0.0

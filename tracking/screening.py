@@ -79,7 +79,8 @@ def is_foreign(discs: np.ndarray, movers: np.ndarray, background: np.ndarray) ->
     stride = 1 + min(background.shape[:2]) // 24
     nearness = np.abs(discs[:, None, 3:6].astype(np.int16) - background[::stride, ::stride].reshape(-1, 3)).max(axis=2)
     sized = (np.abs(np.log(discs[:, RADIUS, None] / movers[:, RADIUS])) < 0.45).any(axis=1)
-    return sized & (discs[:, STEP] > 80) & ((nearness < 45).mean(axis=1) < 0.01)
+    tinted = np.ptp(discs[:, 3:6], axis=1) > 60  # a lamp or a glint is white
+    return sized & tinted & (discs[:, STEP] > 80) & ((nearness < 45).mean(axis=1) < 0.01)
 
 
 def resemblances(discs: np.ndarray, models: np.ndarray, size_tolerance: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,8 +18,11 @@ _STEADY = 1.35  # the most that a quarter's energy may exceed another's, in a cl
 _FEWEST_FRAMES = 60
 
 
-def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float, balls: bool, walls: bool) -> Laws:
-    """Laws in pixels and frames, with better constants for bounces between `balls`, off `walls`, or both."""
+def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float, balls: bool, walls: bool, places: list[np.ndarray]) -> Laws:
+    """Laws in pixels and frames, with better constants for bounces between `balls`, off `walls`, or both.
+
+    `places` are others to try for each side's wall.
+    """
     centers = np.ascontiguousarray(centers[: _MOST_BALL_FRAMES // len(drawn)])
     unknown, measured = np.full(centers.shape[1:], np.nan), laws
 
@@ -32,7 +36,11 @@ def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float,
         shift = np.mean(drawn - now.radii) * np.array([-1, -1, 1, 1])
         yield replace(now, radii=drawn, walls=tuple(now.walls + shift), restitution=1.0)
 
-    choices: list[Callable[[Laws], Iterator[Laws]]] = []
+    def with_walls(side: int, now: Laws) -> Iterator[Laws]:
+        for place in places[side]:
+            yield replace(now, walls=tuple(np.where(np.arange(4) == side, place, now.walls)))
+
+    choices: list[Callable[[Laws], Iterator[Laws]]] = [partial(with_walls, n) for n in range(4) if len(places[n])]
     if walls:
         choices += [lambda now: (replace(now, wall_restitution=value) for value in _RESTITUTIONS)]
     if np.ptp(drawn) > 0 and (balls or np.ptp(laws.masses) == 0):

@@ -11,12 +11,14 @@ from .forces import Forces
 
 _BORDER_SHARE = 0.02  # of the picture: a wall this near its border needs no further evidence
 _STRAY_SHARE = 0.05  # of the sightings may lie beyond a wall in mid-picture
+_LINE_SLACKS = np.array([-1.0, 1.0])  # pixels: compression shifts a line of colour
 
 
 class Walls(NamedTuple):
     places: np.ndarray  # (4,) left, top, right, bottom; infinite where open
     touched: np.ndarray  # (4,) whether a ball was seen to bounce off it, or rest on it
     restitution: float | None
+    options: list[np.ndarray]  # for each side that no clear bounce measured, other places that a ball comes near
 
 
 def fit_walls(
@@ -34,7 +36,7 @@ def fit_walls(
     size = np.array(background.shape[1::-1], float)
     insets, touched, crossed, nearest = np.zeros(4), np.zeros(4, bool), np.zeros(4, bool), np.zeros(4)
     hits, lines = np.zeros((3, len(unpaired))), _lines(background)
-    unseen, turned_back = _just_unseen(centers), np.zeros(4, bool)
+    unseen, (turned_back, measured), strides = _just_unseen(centers), np.zeros((2, 4), bool), np.zeros(4)
     for side in range(4):
         axis, out = side % 2, 1 if side > 1 else -1
         border = size[axis] * (side > 1)
@@ -47,6 +49,7 @@ def fit_walls(
         slack = 0.1 * radii.mean() + forces.tolerance
         floor = out * forces.gravity[axis] > 0.5 * np.hypot(*forces.gravity)
         nearest[side], drawn = seen.min(), out * (border - lines[axis])
+        strides[side] = np.nanmax(np.abs(np.diff(gaps, axis=0)), initial=0)
         escapes = (np.isnan(gaps[1:]) & (gaps[:-1] < -0.3 * radii)).sum()
         turned_back[side] = (2 * gaps[1:-1] - gaps[:-2] < np.minimum(gaps[2:], 0) - forces.tolerance).any()
         for inset, agree in _candidates(places, turned, bounces.alone, 2 * slack + 0.2 * radii.mean()):
@@ -57,7 +60,7 @@ def fit_walls(
             if inset < -0.3 * radii.mean() and escapes >= agree.sum():  # a ball's last glimpse may look like a turn
                 continue
             if ((at_border or marked) and (contains or (recurs and not floor))) or (contains and (floor or recurs)):
-                insets[side], touched[side] = inset, True
+                insets[side], touched[side], measured[side] = inset, True, bounces.alone[agree].any()
                 hits[:, agree] = arrival[agree], (impulse - arrival)[agree], bounces.alone[agree]
                 break
         if floor and not touched[side] and turned.sum() > 1 and places[turned].min() < nearest[side] + radii.mean():
@@ -78,7 +81,13 @@ def fit_walls(
     insets[crossed | (~touched & ~turned_back & crossed.any() & (touched.sum() < 2))] = -np.inf
     arrivals, departures, alone = hits[:, hits[0] > 0]
     restitution = fit_restitution(arrivals, departures, alone > 0, forces.tolerance)
-    return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution)
+    options = []
+    for side in range(4):
+        others = np.unique(np.round([0, *insets[touched], *(insets[side] + _LINE_SLACKS)], 1))
+        others = others[(others < nearest[side] + 0.3) & (others > nearest[side] - strides[side] / 2)]
+        others = others[: 0 if measured[side] or crossed[side] else None]
+        options.append(others if side < 2 else size[side % 2] - others)
+    return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution, options)
 
 
 def _candidates(
