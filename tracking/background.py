@@ -32,7 +32,7 @@ def median_frame(frames: np.ndarray, masks: list[np.ndarray] | None = None) -> n
 
 def cleared(median: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """A plain picture without the marks that are sometimes absent: slow balls, heaps and growing trails."""
-    ground = _ground(median)
+    ground = ground_color(median)
     marked = difference(median, _filled_with(ground, median)) > 2 * _FLAT
     if len(frames) >= 3 and 0 < marked.mean() < 1 - PLAIN:
         y, x = np.nonzero(marked)
@@ -41,7 +41,7 @@ def cleared(median: np.ndarray, frames: np.ndarray) -> np.ndarray:
     return median
 
 
-def _ground(picture: np.ndarray) -> np.ndarray:
+def ground_color(picture: np.ndarray) -> np.ndarray:
     """(3,) int16: the picture's median colour."""
     pixels = picture[:: 1 + len(picture) // 16, :: 1 + picture.shape[1] // 16].reshape(-1, 3)
     return np.sort(pixels, axis=0)[len(pixels) // 2].astype(np.int16)
@@ -68,10 +68,10 @@ def disc_mask(shape: tuple[int, ...], circles: np.ndarray, margin: float, scale:
     return mask
 
 
-def colors_at(pictures: np.ndarray, indices: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(n, k, 3) the pixels of `pictures[indices]` (n,) at points (n, k, 2), or the nearest ones inside."""
+def colors_at(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 3) the picture's pixels at points (..., 2), or the nearest ones inside."""
     x, y = points[..., 0].astype(int), points[..., 1].astype(int)
-    return pictures[indices[:, None], y.clip(0, pictures.shape[1] - 1), x.clip(0, pictures.shape[2] - 1)].astype(float)
+    return picture[y.clip(0, picture.shape[0] - 1), x.clip(0, picture.shape[1] - 1)].astype(float)
 
 
 def fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
@@ -120,4 +120,4 @@ def is_flat(picture: np.ndarray, share: float) -> bool:
     """Whether that share of the picture is of one colour."""
     stride = 1 + min(picture.shape[:2]) // 200
     sample = np.ascontiguousarray(picture[::stride, ::stride])
-    return bool((difference(sample, _filled_with(_ground(picture), sample)) > 2 * _FLAT).mean() <= 1 - share)
+    return bool((difference(sample, _filled_with(ground_color(picture), sample)) > 2 * _FLAT).mean() <= 1 - share)

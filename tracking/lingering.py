@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, colors_at, disc_mask, is_flat, noise_threshold
+from .background import PLAIN, colors_at, disc_mask, ground_color, is_flat, noise_threshold
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
 from .look import Look
@@ -28,14 +28,15 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
         return np.empty((0, 3))
     plain = is_flat(median, PLAIN)
     least = _PLAIN_CONTRAST if plain else _BUSY_CONTRAST
-    pictures = np.stack([*(frames[t] for t in np.unique(np.linspace(0, len(frames) - 1, _FRAMES).astype(int))), median])
+    pictures = [*(frames[t] for t in np.unique(np.linspace(0, len(frames) - 1, _FRAMES).astype(int))), median]
     indices, patches = _patches(pictures, 28 if plain else 40, movers)
     circles, colors = patches.circles, patches.colors
     points = circles[:, None, :2] + circles[:, None, 2:] * _SPREAD
-    changes = np.abs(colors_at(pictures, indices, points) - colors_at(median[None], 0 * indices, points))
+    shown = np.concatenate([colors_at(picture, points[indices == n]) for n, picture in enumerate(pictures)])
+    changes = np.abs(shown - colors_at(median, points))
     in_median = (changes.max(axis=2) < _SAME).mean(axis=1)
     # The hole in a letter or a ring has the colour of the ground.
-    hollow = plain & (np.abs(colors - np.median(median[::4, ::4].reshape(-1, 3), axis=0)).max(axis=1) < _SAME)
+    hollow = plain & (np.abs(colors - ground_color(median)).max(axis=1) < _SAME)
     sure = patches.crisp & ~hollow & (patches.contrasts > least)
     # What seems to move may be only the fringe of a large, slow ball.
     fringed = sure & (in_median < 0.98) & (circles[:, 2] > 3.5 * movers[:, RADIUS].max(initial=0))
@@ -56,7 +57,7 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
 def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.ndarray:
     """The background without the paint that balls, rows of `discs`, left where they lay unseen."""
     points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
-    under = colors_at(background[None], np.zeros(len(discs), int), points)
+    under = colors_at(background, points)
     stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < _SAME).mean(axis=1) > 0.1
     stained &= np.ptp(discs[:, 3:6], axis=1) > 60  # a lamp or a glint is white
     holes = np.zeros(background.shape[:2], np.uint8)
@@ -83,10 +84,10 @@ def _against_surroundings(median: np.ndarray, movers: np.ndarray) -> np.ndarray:
     return discs[clean & (discs[:, STEP] > 0.75 * _BUSY_CONTRAST), :3]
 
 
-def _patches(pictures: np.ndarray, contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:
+def _patches(pictures: list[np.ndarray], contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:
     """The roundish patches of all the pictures, and the picture that each is in."""
     shrink = int(
-        min(movers[:, RADIUS].min(initial=np.inf) / 5, min(pictures.shape[1:3]) / (200 if len(movers) else 400))
+        min(movers[:, RADIUS].min(initial=np.inf) / 5, min(pictures[0].shape[:2]) / (200 if len(movers) else 400))
     )
     if shrink > 1:
         small = (

@@ -1,7 +1,7 @@
 """What a clip looks like, in pixels."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -33,8 +33,8 @@ class Look:
         That addition grows with the background's own edges, where compression and camera shake leave most noise.
         """
         channels = cv2.split(self.background)
-        ranges = [cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for channel in channels]
-        margin = np.minimum(np.maximum.reduce(ranges) // 2, 40)
+        ranges = (cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for channel in channels)
+        margin = np.minimum(reduce(np.maximum, ranges) // 2, 40)
         if self.overlay is not None:
             margin[self.overlay] = HIDDEN
         return cv2.merge([*channels, margin])

@@ -47,7 +47,7 @@ def _enclosed(edges: np.ndarray) -> np.ndarray:
     return np.column_stack([x + 0.5, y + 0.5, radii + 0.4])[closed]
 
 
-def examine(frames: np.ndarray, indices: np.ndarray, circles: np.ndarray) -> Patches:
+def examine(frames: np.ndarray | list[np.ndarray], indices: np.ndarray, circles: np.ndarray) -> Patches:
     """Fit each circle (n, 3) to the edge near it in `frames[indices]`, and judge that edge."""
     radii = circles[:, 2, None]
     span = np.minimum(np.maximum(2.5, 0.15 * radii), 0.85 * radii)
