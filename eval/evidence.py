@@ -65,10 +65,16 @@ def gather_evidence(sim: Simulation) -> Evidence:
     either_way = 2 * steps * (to_walls < 1.5 * misses)  # the ball may have turned at the wall already, or not yet
     allowed[1:] += np.where(unexplained, 1.5 * misses + either_way, 0.0)[:-1]
     allowed += _with_last(_with_last(doubts)) * (1 + (contact > 0))  # a miss is a second difference of three centres
-    blind = _with_last(_near_the_unseen(sim) | _with_last(doubts > _USELESS_DOUBT * scene.laws.radii))
+    # A ball that reaches out of an open side may meet one that has left the picture.
+    to_borders = np.concatenate([sim.centers, scene.world_size - sim.centers], axis=2) - scene.laws.radii[:, None]
+    leaving = (to_borders[..., np.isinf(scene.laws.walls)] < 0).any(axis=2)
+    leaving &= (sim.status == OUTSIDE).any(axis=1, keepdims=True)
+    blind = _with_last(leaving | _with_last(doubts >= _USELESS_DOUBT * scene.laws.radii))
     kicked = (misses > allowed) & ~blind
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
-    kicked[:3] &= (np.minimum(gaps, to_walls)[:2] > 2 * steps[:3].max(axis=0)).all(axis=0)
+    kicked[:3] &= (np.fmin(np.minimum(gaps, to_walls), to_borders.min(axis=2))[:2] > 2 * steps[:3].max(axis=0)).all(
+        axis=0
+    )
     moves = np.nan_to_num(np.abs(np.diff(sim.measured[: scene.context], axis=0))).max(axis=(1, 2))
     moves = moves * scene.pixels_per_unit > 0.3
     if moves.any() and not moves[0]:
@@ -79,13 +85,6 @@ def gather_evidence(sim: Simulation) -> Evidence:
 def _with_last(values: np.ndarray) -> np.ndarray:
     """Each frame's values plus those of the frame before."""
     return np.vstack([values[:1], values[1:] + values[:-1]])
-
-
-def _near_the_unseen(sim: Simulation) -> np.ndarray:
-    """(T, N) whether a ball reaches out of an open side, where it may meet one that has left the picture."""
-    scene, away = sim.scene, (sim.status == OUTSIDE).any(axis=1, keepdims=True)
-    margins = np.concatenate([sim.centers, scene.world_size - sim.centers], axis=2)[..., np.isinf(scene.laws.walls)]
-    return away & (margins.min(axis=2, initial=np.inf) < scene.laws.radii)
 
 
 def _tolerance(sim: Simulation, misses: np.ndarray, steps: np.ndarray) -> float:

@@ -73,8 +73,8 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
         elif not (behind_another or evidence.doubts[start:stop, ball].all()):
             yield Violation("vanished", start, ball, "never seen" if never_seen else _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == WRONG_COLOR, context):
-        captioned = look.hides(sim.centers[start, ball] * sim.scene.pixels_per_unit, look.radii[ball])
-        if stop - start > BRIEF or not (captioned or evidence.doubts[start, ball] > _GLIMPSE * radii[ball]):
+        hidden = look.hides(sim.centers[start, ball] * sim.scene.pixels_per_unit, look.radii[ball])
+        if stop - start > BRIEF or not (hidden or evidence.doubts[start, ball] > _GLIMPSE * radii[ball]):
             yield Violation("recoloured", start, ball, _lasting(stop - start))
     plain_extras = sim.extras - (doubtful_extras(sim.tracks, look) if sim.tracks and sim.extras.any() else 0)
     for start, stop, count in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):

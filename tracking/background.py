@@ -74,6 +74,20 @@ def colors_at(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     return picture[y.clip(0, picture.shape[0] - 1), x.clip(0, picture.shape[1] - 1)].astype(float)
 
 
+def color_shares(picture: np.ndarray, colors: np.ndarray, tolerance: float) -> np.ndarray:
+    """(n,) the share of the picture that is within `tolerance` levels of each of the colours (n, 3)."""
+    stride = 1 + min(picture.shape[:2]) // 24
+    sample = np.ascontiguousarray(picture[::stride, ::stride])
+    return np.array(
+        [cv2.inRange(sample, color - tolerance, color + tolerance).mean() / 255 for color in colors.astype(float)]
+    )
+
+
+def is_tinted(colors: np.ndarray) -> np.ndarray:
+    """(n,) whether colours (n, 3) are far from grey, as no lamp or glint in a picture is."""
+    return np.ptp(colors, axis=1) > 60
+
+
 def fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
     """The picture with its `holes` (H, W) inpainted.
 

@@ -54,6 +54,8 @@ def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background
         x, y, width, height, _ = stats[label]
         box = np.s_[y + 1 : y + height - 1, x + 2 : x + width - 2]
         lasting = sum(mark[box].any() for mark, _ in marks) >= max(_CHANGING_SHARE * len(frames), 3)
-        fringe = np.mean([near[y : y + height, x : x + width].mean() > 0.2 for _, near in marks]) > 0.8  # of a still ball
+        fringe = (
+            np.mean([near[y : y + height, x : x + width].mean() > 0.2 for _, near in marks]) > 0.8
+        )  # of a still ball
         boxes[box] |= lasting and not fringe and height < max(0.15 * len(boxes), 20)
     return boxes

@@ -33,7 +33,7 @@ def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
     alike = _alike(found.discs[twins], look) & (np.abs(found.radii[twins, None] / look.radii - 1) < 0.3)
     np.maximum.at(doubts, frames[twins], np.where(alike & (apart < look.radii), 0.6 * apart, 0))
     for frame, ball in np.argwhere(tracks.status == MISSING).tolist():
-        doubts[frame, ball] = 0.5 * look.radii[ball] * _is_obscured(tracks, look, frame, ball)
+        doubts[frame, ball] = look.radii[ball] * _is_obscured(tracks, look, frame, ball)
     return doubts
 
 
@@ -46,15 +46,16 @@ def _is_obscured(tracks: Tracks, look: Look, frame: int, ball: int) -> bool:
     """Whether a briefly missing ball should lie under a caption, in a heap, or where its colour runs together."""
     first = max(frame - BRIEF, 0)
     times = first + np.flatnonzero(np.isfinite(tracks.centers[first : frame + BRIEF + 1, ball, 0]))
-    before, after = times[times < frame], times[times > frame]
-    if not (len(before) and len(after) and after[0] - before[-1] <= BRIEF + 1):
+    before, back = times[times < frame], min(times[times > frame], default=len(tracks.status))
+    if not len(before) or back - before[-1] > BRIEF + 1:
         return False
     place = np.array([np.interp(frame, times, path) for path in tracks.centers[times, ball].T])
     radius, discs = look.radii[ball], tracks.detections.discs[tracks.detections.rows(frame)]
     gaps = np.hypot(*(tracks.centers[before[-1]] - place).T) - look.radii - radius
     if look.hides(place, radius) or np.count_nonzero(np.delete(gaps, ball) < 0.5 * radius) > 1:
         return True
-    over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS] + 0.5 * radius * (discs[:, RADIUS] > 1.5 * radius)
+    merged = discs[:, RADIUS] > 1.3 * radius
+    over = np.hypot(*(discs[:, :2] - place).T) < discs[:, RADIUS] + 0.5 * radius * merged
     return bool((over & _alike(discs, look)[:, ball]).any())
 
 

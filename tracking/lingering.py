@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, colors_at, disc_mask, ground_color, is_flat, noise_threshold
+from .background import PLAIN, color_shares, colors_at, disc_mask, ground_color, is_flat, is_tinted, noise_threshold
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
 from .look import Look
@@ -35,8 +35,11 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     shown = np.concatenate([colors_at(picture, points[indices == n]) for n, picture in enumerate(pictures)])
     changes = np.abs(shown - colors_at(median, points))
     in_median = (changes.max(axis=2) < _SAME).mean(axis=1)
-    # The hole in a letter or a ring has the colour of the ground.
-    hollow = plain & (np.abs(colors - ground_color(median)).max(axis=1) < _SAME)
+    # The hole in a letter or a ring has the colour of the ground, and so has a cell of a pattern.
+    if plain:
+        hollow = np.abs(colors - ground_color(median)).max(axis=1) < _SAME
+    else:
+        hollow = color_shares(median, colors, _SAME) > 0.2 + np.pi * circles[:, 2] ** 2 / median[..., 0].size
     sure = patches.crisp & ~hollow & (patches.contrasts > least)
     # What seems to move may be only the fringe of a large, slow ball.
     fringed = sure & (in_median < 0.98) & (circles[:, 2] > 3.5 * movers[:, RADIUS].max(initial=0))
@@ -59,12 +62,12 @@ def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.
     points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
     under = colors_at(background, points)
     stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < _SAME).mean(axis=1) > 0.1
-    stained &= np.ptp(discs[:, 3:6], axis=1) > 60  # a lamp or a glint is white
+    stained &= is_tinted(discs[:, 3:6])
     holes = np.zeros(background.shape[:2], np.uint8)
     for disc in discs[stained][:_MOST_STAINS]:
         paint = cv2.inRange(background, disc[3:6] - 1.5 * _SAME, disc[3:6] + 1.5 * _SAME)
         stain = paint & disc_mask(holes.shape, disc[None, :3], 0, 2.5)
-        if np.count_nonzero(paint & ~stain) < np.count_nonzero(stain):  # or else the picture has that colour
+        if np.count_nonzero(paint & ~stain) < 0.01 * paint.size:  # or else the picture has that colour
             holes |= stain
     rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1 + softness) + 1,) * 2)
     return cv2.inpaint(background, cv2.dilate(holes, rim), 3, cv2.INPAINT_TELEA) if holes.any() else background

@@ -45,7 +45,9 @@ class Look:
         return np.ascontiguousarray(np.column_stack([self.radii, self.colors]), float)
 
     def hides(self, center: np.ndarray, radius: float) -> bool:
-        """Whether the overlay lies on a good part of a ball there."""
+        """Whether a good part of a ball there is under the overlay, or out of the picture."""
+        if min(*center, *(self.size - center)) < 0.3 * radius:
+            return True
         left, top, right, bottom = np.maximum([*(center - radius), *(center + radius + 1)], 0).astype(int)
         return self.overlay is not None and self.overlay[top:bottom, left:right].sum() > 0.3 * radius**2
 

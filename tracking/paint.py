@@ -4,7 +4,7 @@ import numpy as np
 
 from .colors import pixel, pixel_near, plus, same_paint, squared_distance
 from .compiled import inner
-from .discs import ARC, BLUE, CONTRAST, GREEN, RADIUS, RED, SOFTNESS, STEP, SUPPORT, X, Y, disc_color
+from .discs import ARC, BLUE, CONTRAST, GREEN, RADIUS, RED, SOFTNESS, STEP, X, Y, disc_color
 from .look import HIDDEN
 
 _AROUND = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(10) + 0.3) * np.pi / 5])
@@ -45,7 +45,7 @@ def _skip_highlight(frame: np.ndarray, disc: np.ndarray) -> None:
 @inner
 def measure_contrast(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -> None:
     """Fill CONTRAST and STEP. A flaw in the background has contrast but no step: the frame shows nothing there."""
-    if disc[SUPPORT] < 0.9 and disc[ARC] > 0.8:
+    if disc[ARC] > 0.8:
         _skip_highlight(frame, disc)
     color, radius = disc_color(disc), disc[RADIUS]
     reach, under, around = 1.1 * radius + 1 + 0.5 * min(disc[SOFTNESS], radius), 0.0, 0.0

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .background import colors_at
+
 _DIRECTIONS = 24
 _ANGLES = (np.arange(_DIRECTIONS) + 0.5) * 2 * np.pi / _DIRECTIONS
 _NORMALS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
@@ -26,12 +28,12 @@ class Patches(NamedTuple):
 def find_circles(frame: np.ndarray, contrast: float) -> np.ndarray:
     """(n, 3) circles nearly enclosed by steps of `contrast` levels: the peaks of the distance to the nearest edge."""
     edges = cv2.Canny(cv2.GaussianBlur(frame, (3, 3), 0), 1.25 * contrast, 2.5 * contrast, L2gradient=True)
-    circles = [_enclosed(edges)]
+    circles = [_likeliest(_enclosed(edges), frame)]
     # A highlight or a marking would hide the ball around it, so look again without short edges.
     _, labels, stats, _ = cv2.connectedComponentsWithStats(edges)
     long = stats[:, 2:4].max(axis=1) > max(9, 0.04 * min(edges.shape))
     if not long.all():
-        circles.append(_enclosed(edges * long[labels]))
+        circles.append(_likeliest(_enclosed(edges * long[labels]), frame))
     return np.unique(np.concatenate(circles), axis=0) if len(circles) > 1 else circles[0]
 
 
@@ -43,8 +45,16 @@ def _enclosed(edges: np.ndarray) -> np.ndarray:
     around = (np.column_stack([x, y])[:, None] + 0.5 + 0.7 * radii[:, None, None] * _NORMALS[::2]).astype(int)
     nearer = room[around[..., 1].clip(0, room.shape[0] - 1), around[..., 0].clip(0, room.shape[1] - 1)]
     closed = np.flatnonzero((nearer < 0.45 * radii[:, None] + 0.7).mean(axis=1) > 0.6)
-    closed = closed[np.argsort(-radii[closed])[:_MOST_PATCHES]]
     return np.column_stack([x + 0.5, y + 0.5, radii + 0.4])[closed]
+
+
+def _likeliest(circles: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """A bounded number of the circles: the largest, but those of a common colour last, such as a pattern's cells."""
+    if len(circles) <= _MOST_PATCHES:
+        return circles
+    shades = colors_at(frame, circles[:, :2]).astype(int) // 32 @ [64, 8, 1]
+    common = np.bincount(shades)[shades] > 0.15 * len(circles)
+    return circles[np.lexsort([-circles[:, 2], common])[:_MOST_PATCHES]]
 
 
 def examine(frames: np.ndarray | list[np.ndarray], indices: np.ndarray, circles: np.ndarray) -> Patches:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .background import color_shares, is_tinted
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT, Detections
 from .look import Look
 from .patches import examine
@@ -76,11 +77,9 @@ def without_scenery(screened: Screened, movers: np.ndarray, background: np.ndarr
 
 def is_foreign(discs: np.ndarray, movers: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(D,) discs of about the movers' size, in a colour that the picture lacks. A still ball's edge may be ragged."""
-    stride = 1 + min(background.shape[:2]) // 24
-    nearness = np.abs(discs[:, None, 3:6].astype(np.int16) - background[::stride, ::stride].reshape(-1, 3)).max(axis=2)
     sized = (np.abs(np.log(discs[:, RADIUS, None] / movers[:, RADIUS])) < 0.45).any(axis=1)
-    tinted = np.ptp(discs[:, 3:6], axis=1) > 60  # a lamp or a glint is white
-    return sized & tinted & (discs[:, STEP] > 80) & ((nearness < 45).mean(axis=1) < 0.01)
+    colors = discs[:, 3:6]
+    return sized & (discs[:, STEP] > 80) & is_tinted(colors) & (color_shares(background, colors, 45) < 0.01)
 
 
 def resemblances(discs: np.ndarray, models: np.ndarray, size_tolerance: float) -> np.ndarray:

@@ -17,6 +17,7 @@ from .steadiness import background_moves
 
 _CONTRAST_SHARE = 0.25  # of the faintest ball's contrast: the threshold, if the noise allows
 _LEAST_RADIUS = 1.8
+_CROWD, _LARGEST_IN_A_CROWD = 12, 1.3  # balls; a multiple of their radius
 _NO_BALL = "no ball in sight: found no disc on a still background; check the clip and its crop"
 
 
@@ -30,7 +31,9 @@ def survey(samples: np.ndarray, context: np.ndarray) -> tuple[Look, tuple[float,
     plain = screened.found.discs[screened.balls]
     radii, contrasts = plain[:, RADIUS], plain[:, CONTRAST]
     largest = max(usual_balls(screened)[:, RADIUS].max(initial=0), np.quantile(radii, 0.9))  # never that of a heap
-    sizes = max(SMALLEST * radii.min(), 0.7 * sizes[0]), LARGEST * largest
+    # In a crowd, a wider search would take two balls of one colour for a large one.
+    growth = LARGEST if len(plain) < _CROWD * len(samples) else _LARGEST_IN_A_CROWD
+    sizes = max(SMALLEST * radii.min(), 0.7 * sizes[0]), growth * largest
     softness = max(min(float(np.median(plain[:, SOFTNESS])), 0.5 * float(np.median(radii))), 1.0)
     threshold = max(look.threshold, min(_CONTRAST_SHARE * float(np.quantile(contrasts, 0.1)), Look.threshold))
     look = replace(look, softness=softness, threshold=threshold)
@@ -69,7 +72,10 @@ def _rough_survey(samples: np.ndarray) -> tuple[Look, tuple[float, float], Scree
     lingering = lingering_balls(samples, median, movers)
     if len(lingering):
         halo = max(1.5, np.median(movers[:, SOFTNESS]) if len(movers) else 0)
-        holes, doubtful = disc_mask(median.shape, lingering, halo, 1.05), disc_mask(median.shape, lingering, halo + 1, 1.1)
+        holes, doubtful = (
+            disc_mask(median.shape, lingering, halo, 1.05),
+            disc_mask(median.shape, lingering, halo + 1, 1.1),
+        )
         look = replace(look, background=fill(median, holes, doubtful))
         screened = _screened(samples, look, sizes)
         if not is_flat(median, PLAIN):

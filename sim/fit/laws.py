@@ -68,7 +68,13 @@ def _fit_laws(centers: np.ndarray, look: Look) -> tuple[Laws, np.ndarray, bool]:
     between_balls = (bounces.alone & collisions.paired).sum() < 2 * _ENOUGH_BOUNCES and crowded.any()
     off_walls = (clear.alone & ~collisions.paired).sum() < _ENOUGH_BOUNCES or walls.restitution is None
     polished = polish(
-        laws, centers, look.radii, 2 * forces.tolerance, bool(between_balls), bool(off_walls and walls.touched.any()), walls.options
+        laws,
+        centers,
+        look.radii,
+        2 * forces.tolerance,
+        bool(between_balls),
+        bool(off_walls and walls.touched.any()),
+        walls.options,
     )
     if polished.lossy and keeps_energy(polished, centers):
         polished = replace(polished, restitution=1.0, wall_restitution=1.0, drag=0.0)

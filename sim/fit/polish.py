@@ -18,7 +18,15 @@ _STEADY = 1.35  # the most that a quarter's energy may exceed another's, in a cl
 _FEWEST_FRAMES = 60
 
 
-def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float, balls: bool, walls: bool, places: list[np.ndarray]) -> Laws:
+def polish(
+    laws: Laws,
+    centers: np.ndarray,
+    drawn: np.ndarray,
+    tolerance: float,
+    balls: bool,
+    walls: bool,
+    places: list[np.ndarray],
+) -> Laws:
     """Laws in pixels and frames, with better constants for bounces between `balls`, off `walls`, or both.
 
     `places` are others to try for each side's wall.
@@ -50,7 +58,8 @@ def polish(laws: Laws, centers: np.ndarray, drawn: np.ndarray, tolerance: float,
     least = cost(laws) if choices else 0.0
     for options in choices:
         for candidate in list(options(laws)):
-            if (found := cost(candidate)) < least - 1:  # a new value must do clearly better
+            margin = 1 if np.isfinite(candidate.walls).sum() == np.isfinite(laws.walls).sum() else 0.2
+            if (found := cost(candidate)) < least - margin:  # a new value must do clearly better
                 laws, least = candidate, found
     return laws
 
