@@ -3,14 +3,13 @@
 from .difference import Difference, reference_distances
 from .scoring import SCORER_VERSION, Score, score
 from .validity import penalised_errors, scorable_transitions, usable_sources
-from .violations import Violation, find_violations
+from .violations import Violation
 
 __all__ = [
     "SCORER_VERSION",
     "Difference",
     "Score",
     "Violation",
-    "find_violations",
     "penalised_errors",
     "reference_distances",
     "scorable_transitions",

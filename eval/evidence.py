@@ -40,8 +40,7 @@ def gather_evidence(sim: Simulation) -> Evidence:
     steps = np.fmax(np.hypot(sim.velocities[..., 0], sim.velocities[..., 1]) / scene.fps, 0)
     tolerance, (gaps, partners), to_walls = _tolerance(sim, misses, steps), nearest_balls(sim), wall_gaps(sim)
     # A jump has a long step too, so travel is the shorter of this step and the last.
-    travel, reach = steps.copy(), steps.copy()
-    travel[1:], reach[1:] = np.minimum(steps[1:], steps[:-1]), steps[:-1]
+    travel = np.vstack([steps[:1], np.minimum(steps[1:], steps[:-1])])
     shared = travel + np.take_along_axis(travel, partners, axis=1)
     drawn = np.maximum(scene.look.radii / scene.pixels_per_unit - scene.laws.radii, 0)
     near_ball = (gaps < 0.25 * shared + tolerance + 2 * drawn) | (sim.hits & HIT_BALL > 0)
@@ -53,17 +52,7 @@ def gather_evidence(sim: Simulation) -> Evidence:
     allowed = tolerance * (1 + (contact > 0)) + _contact_share(sim, misses, contact, tolerance) * contact
     if scene.origin == "fitted" and np.ptp(scene.laws.masses) > 0:
         allowed = np.maximum(allowed, _FITTED_MASS_SHARE * _with_last(near_ball * travel))
-    # Where one ball may meet several things between two frames, nothing tells their order.
-    reach += tolerance
-    for _ in range(2):  # a ball that is struck may fly on as fast as the one that struck it
-        neighbours, pace = count_within_reach(sim.measured, scene.laws.radii, reach, to_walls)
-        reach = np.maximum(reach, pace - reach)
-    tangled = (neighbours > 1) | ((neighbours > 0) & (np.take_along_axis(neighbours, partners, axis=1) > 1))
-    allowed += _with_last(tangled * pace)
-    # A contact that was not quite explained leaves the velocity in doubt.
-    unexplained = (neighbours > 0) & (misses > tolerance)
-    either_way = 2 * steps * (to_walls < 1.5 * misses)  # the ball may have turned at the wall already, or not yet
-    allowed[1:] += np.where(unexplained, 1.5 * misses + either_way, 0.0)[:-1]
+    allowed += _ambiguity(sim, misses, steps, tolerance, partners, to_walls)
     allowed += _with_last(_with_last(doubts)) * (1 + (contact > 0))  # a miss is a second difference of three centres
     # A ball that reaches out of an open side may meet one that has left the picture.
     to_borders = np.concatenate([sim.centers, scene.world_size - sim.centers], axis=2) - scene.laws.radii[:, None]
@@ -72,14 +61,30 @@ def gather_evidence(sim: Simulation) -> Evidence:
     blind = _with_last(leaving | _with_last(doubts >= _USELESS_DOUBT * scene.laws.radii))
     kicked = (misses > allowed) & ~blind
     # The first step shows no velocity if a contact may fall in it, or if the clip opens on a pause.
-    kicked[:3] &= (np.fmin(np.minimum(gaps, to_walls), to_borders.min(axis=2))[:2] > 2 * steps[:3].max(axis=0)).all(
-        axis=0
-    )
+    room = np.fmin(np.minimum(gaps, to_walls)[:2], to_borders[:2].min(axis=2))
+    kicked[:3] &= (room > 2 * steps[:3].max(axis=0)).all(axis=0)
     moves = np.nan_to_num(np.abs(np.diff(sim.measured[: scene.context], axis=0))).max(axis=(1, 2))
     moves = moves * scene.pixels_per_unit > 0.3
     if moves.any() and not moves[0]:
         kicked[: moves.argmax() + 3] = False
     return Evidence(tolerance, gaps, partners, to_walls, doubts, contact > 0, blind, kicked)
+
+
+def _ambiguity(
+    sim: Simulation, misses: np.ndarray, steps: np.ndarray, tolerance: float, partners: np.ndarray, to_walls: np.ndarray
+) -> np.ndarray:
+    """(T, N) the miss that is allowed because the frames do not tell which contacts happened, or in what order."""
+    reach = np.vstack([steps[:1], steps[:-1]]) + tolerance
+    for _ in range(2):  # a ball that is struck may fly on as fast as the one that struck it
+        neighbours, pace = count_within_reach(sim.measured, sim.scene.laws.radii, reach, to_walls)
+        reach = np.maximum(reach, pace - reach)
+    tangled = (neighbours > 1) | ((neighbours > 0) & (np.take_along_axis(neighbours, partners, axis=1) > 1))
+    allowed = _with_last(tangled * pace)
+    # A contact that was not quite explained leaves the velocity in doubt.
+    unexplained = (neighbours > 0) & (misses > tolerance)
+    either_way = 2 * steps * (to_walls < 1.5 * misses)  # the ball may have turned at the wall already, or not yet
+    allowed[1:] += np.where(unexplained, 1.5 * misses + either_way, 0.0)[:-1]
+    return allowed
 
 
 def _with_last(values: np.ndarray) -> np.ndarray:

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..sim import Simulation
-from ..sim.clock import frame_ticks
-from ..sim.simulation import retimed
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
 from ..tracking.doubts import BRIEF, doubtful_extras
-from .evidence import Evidence, gather_evidence
+from .evidence import Evidence
 from .kicks import energy_drift, kicks
 
 _PASSING_DEPTH = 0.3  # of the smaller radius, beyond the noise
@@ -32,18 +30,8 @@ class Violation:
         return f"frame {self.frame}: {subject} {self.kind}" + (f" ({self.detail})" if self.detail else "")
 
 
-def find_violations(sim: Simulation) -> tuple[Violation, ...]:
-    """Every violation, by frame. One that lasts is named once, where it starts.
-
-    A clip that repeats or skips frames throughout is judged on the clock of its source.
-    """
-    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
-    even = retimed(sim, ticks)
-    return name_violations(even, gather_evidence(even), ticks)
-
-
 def name_violations(sim: Simulation, evidence: Evidence, ticks: np.ndarray) -> tuple[Violation, ...]:
-    """The violations of a clip that was retimed by `ticks`, with the frames that they have in its file."""
+    """The violations of a clip that was retimed by `ticks`, each at the frame of its file where it starts."""
     found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
     found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]
     times = np.cumsum(ticks) - 1

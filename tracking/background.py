@@ -5,7 +5,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-_SAME = 24  # levels, in the channel that differs most
+SAME = 24  # levels, in the channel that differs most, within which two colours are one
 _FLAT = 7
 _LEAST_THRESHOLD = 14.0
 _BAND_BYTES = 1 << 16  # of a frame, so that all the frames' bands fit the cache
@@ -101,7 +101,7 @@ def fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.nda
     if marked.mean() < 0.1:
         # Faint marks are ringing, or traces of a ball's edge, unless they lie beside a bold one.
         if marked.mean() < 0.02:
-            marked &= cv2.dilate(off, np.ones((5, 5), np.uint8)) > _SAME
+            marked &= cv2.dilate(off, np.ones((5, 5), np.uint8)) > SAME
         picture = cv2.copyTo(picture, marked.view(np.uint8), flat)
         holes = doubtful if (cv2.dilate(doubtful, np.ones((3, 3), np.uint8)) & marked).any() else holes[:0]
     return cv2.inpaint(picture, holes, 3, cv2.INPAINT_TELEA) if holes.any() else picture

@@ -14,8 +14,8 @@ def find_overlay(frames: np.ndarray, circles: list[np.ndarray], background: np.n
     overlay = _changing_captions(frames, circles, background)
     strokes = difference(background, cv2.medianBlur(background, 5)) > 1.25 * _INK
     if not is_flat(background, PLAIN):  # a picture is full of strokes, so take only the rest of a changing line
-        gray, line = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY), overlay.any(axis=1, keepdims=True)
-        smooth = strokes[~line[:, 0]].mean() < 0.005
+        gray, line = cv2.cvtColor(background, cv2.COLOR_RGB2GRAY), overlay.max(axis=1)[:, None] > 0
+        smooth = (strokes & ~line).mean() < 0.005
         strokes &= line & (smooth | (gray < 70) | (gray > 185))
     elif strokes.any():
         strokes &= ~_behind_the_balls(strokes, frames, circles)
@@ -33,7 +33,7 @@ def _behind_the_balls(strokes: np.ndarray, frames: np.ndarray, circles: list[np.
         for y, x in np.argwhere(crossed)[:: 1 + crossed.sum() // 20].tolist():
             beside = frame[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
             votes[labels[y, x]] += 1 if np.ptp(beside, axis=(0, 1)).max() < _INK / 2 else -1
-    return (votes > 2)[labels]
+    return np.take(votes > 2, np.asarray(labels, int))
 
 
 def _changing_captions(frames: np.ndarray, circles: list[np.ndarray], background: np.ndarray) -> np.ndarray:

@@ -14,27 +14,34 @@ def doubts_of(tracks: Tracks, look: Look) -> np.ndarray:
     """(T, N) pixels. Where a ball is missing, a doubt says that it may be there all the same."""
     found, doubts = tracks.detections, np.zeros(tracks.status.shape)
     frames, owned = found.frames, tracks.owners >= 0
-    discs, balls = found.discs[owned], tracks.owners[owned]
+    places = frames[owned], tracks.owners[owned]
+    # A jump is one long step, so a ball's travel is the shorter of two.
+    steps = np.linalg.norm(np.diff(tracks.centers, axis=0, prepend=np.nan, append=np.nan), axis=2)
+    travel = np.nan_to_num(np.minimum(steps[1:], steps[:-1]))
+    doubts[places] = _disc_doubts(found.discs[owned], look.radii[places[1]], travel[places])
+    # An oval may be seen as two circles, and its centre then lies between them.
+    if len(twins := np.flatnonzero(tracks.owners == PART)):
+        apart = np.linalg.norm(tracks.centers[frames[twins]] - found.centers[twins, None], axis=2)
+        alike = _alike(found.discs[twins], look) & (np.abs(found.radii[twins, None] / look.radii - 1) < 0.3)
+        np.maximum.at(doubts, frames[twins], np.where(alike & (apart < look.radii), 0.6 * apart, 0))
+    missing = tracks.status == MISSING
+    missing[BRIEF:] &= ~(missing[:-BRIEF] & missing[BRIEF - 1 : -1])  # a long absence needs no closer look
+    for frame, ball in np.argwhere(missing).tolist():
+        doubts[frame, ball] = look.radii[ball] * _is_obscured(tracks, look, frame, ball)
+    return doubts
+
+
+def _disc_doubts(discs: np.ndarray, radii: np.ndarray, travel: np.ndarray) -> np.ndarray:
+    """(D,) for discs whose balls have these `radii`, and `travel` that far in a frame."""
     ragged = np.clip(3 * (discs[:, MISFIT] - 0.08), 0, 0.4 + 0.02 * discs[:, RADIUS])
     hidden = 0.1 * (1 / np.maximum(discs[:, ARC], 0.06) - 1)
     # A circle of the wrong size that follows only a part of the edge is off centre by as much, or is not the ball.
     flaws = 2.5 * (0.8 - discs[:, ARC]), 4 * (0.75 - discs[:, SUPPORT]), discs[:, MISFIT] - 0.3
-    partial = np.clip(np.maximum.reduce(flaws), 0, 1)
-    excess = np.abs(discs[:, RADIUS] - look.radii[balls])
-    missized = partial * excess * np.maximum(6 * excess / look.radii[balls], 1)
-    # A smeared ball may be anywhere along a part of its way. A jump is one long step, so the shorter one counts.
-    steps = np.linalg.norm(np.diff(tracks.centers, axis=0, prepend=np.nan, append=np.nan), axis=2)
+    excess = np.abs(discs[:, RADIUS] - radii)
+    missized = np.clip(np.maximum.reduce(flaws), 0, 1) * excess * np.maximum(6 * excess / radii, 1)
+    # A smeared ball may be anywhere along a part of its way.
     smeared = np.clip(discs[:, SOFTNESS] / (1.5 + 0.2 * discs[:, RADIUS]) - 1, 0, 0.5)
-    smear = 0.3 * smeared * np.nan_to_num(np.minimum(steps[1:], steps[:-1]))[frames[owned], balls]
-    doubts[frames[owned], balls] = np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized + smear
-    # An oval may be seen as two circles, and its centre then lies between them.
-    twins = np.flatnonzero(tracks.owners == PART)
-    apart = np.linalg.norm(tracks.centers[frames[twins]] - found.centers[twins, None], axis=2)
-    alike = _alike(found.discs[twins], look) & (np.abs(found.radii[twins, None] / look.radii - 1) < 0.3)
-    np.maximum.at(doubts, frames[twins], np.where(alike & (apart < look.radii), 0.6 * apart, 0))
-    for frame, ball in np.argwhere(tracks.status == MISSING).tolist():
-        doubts[frame, ball] = look.radii[ball] * _is_obscured(tracks, look, frame, ball)
-    return doubts
+    return np.minimum(ragged + hidden, 0.25 * discs[:, RADIUS]) + missized + 0.3 * smeared * travel
 
 
 def _alike(discs: np.ndarray, look: Look) -> np.ndarray:

@@ -3,14 +3,23 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, color_shares, colors_at, disc_mask, ground_color, is_flat, is_tinted, noise_threshold
+from .background import (
+    PLAIN,
+    SAME,
+    color_shares,
+    colors_at,
+    disc_mask,
+    ground_color,
+    is_flat,
+    is_tinted,
+    noise_threshold,
+)
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
 from .look import Look
 from .patches import Patches, examine, find_circles
 from .screening import resemblances
 
-_SAME = 24  # levels, in the channel that differs most
 _FRAMES = 4
 _MOST_STAINS = 30
 # How far a still disc must stand out: a pattern has many faint round spots, and a plain ground has none.
@@ -34,12 +43,12 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     points = circles[:, None, :2] + circles[:, None, 2:] * _SPREAD
     shown = np.concatenate([colors_at(picture, points[indices == n]) for n, picture in enumerate(pictures)])
     changes = np.abs(shown - colors_at(median, points))
-    in_median = (changes.max(axis=2) < _SAME).mean(axis=1)
+    in_median = (changes.max(axis=2) < SAME).mean(axis=1)
     # The hole in a letter or a ring has the colour of the ground, and so has a cell of a pattern.
     if plain:
-        hollow = np.abs(colors - ground_color(median)).max(axis=1) < _SAME
+        hollow = np.abs(colors - ground_color(median)).max(axis=1) < SAME
     else:
-        hollow = color_shares(median, colors, _SAME) > 0.2 + np.pi * circles[:, 2] ** 2 / median[..., 0].size
+        hollow = color_shares(median, colors, SAME) > 0.2 + np.pi * circles[:, 2] ** 2 / median[..., 0].size
     sure = patches.crisp & ~hollow & (patches.contrasts > least)
     # What seems to move may be only the fringe of a large, slow ball.
     fringed = sure & (in_median < 0.98) & (circles[:, 2] > 3.5 * movers[:, RADIUS].max(initial=0))
@@ -61,11 +70,11 @@ def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.
     """The background without the paint that balls, rows of `discs`, left where they lay unseen."""
     points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
     under = colors_at(background, points)
-    stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < _SAME).mean(axis=1) > 0.1
+    stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < SAME).mean(axis=1) > 0.1
     stained &= is_tinted(discs[:, 3:6])
     holes = np.zeros(background.shape[:2], np.uint8)
     for disc in discs[stained][:_MOST_STAINS]:
-        paint = cv2.inRange(background, disc[3:6] - 1.5 * _SAME, disc[3:6] + 1.5 * _SAME)
+        paint = cv2.inRange(background, disc[3:6] - 1.5 * SAME, disc[3:6] + 1.5 * SAME)
         stain = paint & disc_mask(holes.shape, disc[None, :3], 0, 2.5)
         if np.count_nonzero(paint & ~stain) < 0.01 * paint.size:  # or else the picture has that colour
             holes |= stain

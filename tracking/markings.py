@@ -1,4 +1,4 @@
-"""Rings, and balls with numbers, spots or logos. They are painted over, so that the search for discs meets plain ones."""
+"""Rings, and balls with numbers, spots or logos: painted over, so that the search for discs meets plain ones."""
 
 from collections.abc import Iterator
 
@@ -65,8 +65,8 @@ def _markings(frame: np.ndarray, contrast: np.ndarray, shape: np.ndarray) -> Ite
     x, y, width, height = cv2.boundingRect(shape)
     patch, inside = frame[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
     cv2.fillPoly(inside, [shape], 1, offset=(-x, -y))
-    inside = cv2.erode(inside, _SQUARE, iterations=2, borderValue=0)
-    rim = inside > cv2.erode(inside, _SQUARE, borderValue=0)
+    outer, inner = (cv2.erode(inside, _SQUARE, iterations=depth, borderValue=0) for depth in (2, 3))
+    rim = outer > inner
     for paint in _paints(patch[rim & (contrast[y : y + height, x : x + width] > 1.5 * _SAME)]):  # and so no halo
         painted = cv2.inRange(patch, paint - _SAME, paint + _SAME)
         for hole in _round_holes(painted, 0.5):

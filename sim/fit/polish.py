@@ -58,8 +58,7 @@ def polish(
     least = cost(laws) if choices else 0.0
     for options in choices:
         for candidate in list(options(laws)):
-            margin = 1 if np.isfinite(candidate.walls).sum() == np.isfinite(laws.walls).sum() else 0.2
-            if (found := cost(candidate)) < least - margin:  # a new value must do clearly better
+            if (found := cost(candidate)) < least - 1:  # a new value must do clearly better
                 laws, least = candidate, found
     return laws
 

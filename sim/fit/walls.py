@@ -84,8 +84,8 @@ def fit_walls(
     options = []
     for side in range(4):
         others = np.unique(np.round([0, *insets[touched], *(insets[side] + _LINE_SLACKS)], 1))
-        others = others[(others < nearest[side] + 0.3) & (others > nearest[side] - strides[side] / 2)]
-        others = others[: 0 if measured[side] or crossed[side] else None]
+        reached = (others < nearest[side] + 0.3) & (others > nearest[side] - strides[side] / 2)
+        others = others[reached & ~measured[side] & ~crossed[side]]
         options.append(others if side < 2 else size[side % 2] - others)
     return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution, options)
 

@@ -22,10 +22,27 @@ def over(backgrounds, path=PATH, radius=8):
     return frames
 
 
-@pytest.mark.parametrize("look", ["hollow", "numbered", "outlined", "caption", "flickering", "pulsing and squashed"])
+@pytest.mark.parametrize(
+    "look", ["hollow", "numbered", "rolling spot", "outlined", "grid", "caption", "flickering", "pulsing and squashed"]
+)
 def test_a_look_changes_neither_the_count_nor_the_centres(look):
     verdict = judge_clean(open_clip(render(look, 1, RADII, PATH), fps=FPS), PATH)
     assert verdict["counted"] and verdict["scorable"] == 1 and np.median(verdict["errors"]) < 0.2
+    assert verdict["said"] == []
+
+
+@pytest.mark.parametrize("look", ["numbered", "motion blur", "pulsing and squashed"])
+def test_a_look_hides_no_turn(look):
+    radii, path = true_path(2)
+    back = np.concatenate([path[:13], path[11::-1]])
+    violations = score(open_clip(render(look, 2, radii, back), fps=FPS)).violations
+    assert violations and all(abs(violation.frame - 13) <= 1 for violation in violations)
+
+
+def test_a_ball_that_is_gone_for_one_frame_in_the_open_is_named():
+    frames = over(255)
+    frames[12] = over(255, PATH[12:13, :-1])[0]
+    assert [(violation.kind, violation.frame) for violation in score(frames).violations] == [("vanished", 12)]
 
 
 def test_a_video_models_damage_loses_no_ball_and_hides_no_jump():
