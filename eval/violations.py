@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..sim import Simulation
-from ..sim.clock import frame_ticks
-from ..sim.simulation import retimed
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
-from .evidence import Evidence, gather_evidence
+from ..tracking.doubts import BRIEF, doubtful_extras
+from .evidence import Evidence
 from .kicks import energy_drift, kicks
 
 _PASSING_DEPTH = 0.3  # of the smaller radius, beyond the noise
+_GLIMPSE = 0.15  # of a radius: a ball whose place is in this much doubt does not show its colour either
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,8 @@ class Violation:
         return f"frame {self.frame}: {subject} {self.kind}" + (f" ({self.detail})" if self.detail else "")
 
 
-def find_violations(sim: Simulation) -> tuple[Violation, ...]:
-    """Every violation, by frame. One that lasts is named once, where it starts.
-
-    A clip that repeats or skips frames throughout is judged on the clock of its source.
-    """
-    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
-    even = retimed(sim, ticks)
-    return name_violations(even, gather_evidence(even), ticks)
-
-
 def name_violations(sim: Simulation, evidence: Evidence, ticks: np.ndarray) -> tuple[Violation, ...]:
-    """The violations of a clip that was retimed by `ticks`, with the frames that they have in its file."""
+    """The violations of a clip that was retimed by `ticks`, each at the frame of its file where it starts."""
     found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
     found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]
     times = np.cumsum(ticks) - 1
@@ -62,17 +52,22 @@ def _lasting(frames: int) -> str:
 
 
 def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
-    context, radii = sim.scene.context, sim.scene.laws.radii
+    context, radii, look = sim.scene.context, sim.scene.laws.radii, sim.scene.look
     for start, stop, ball in _runs(sim.status == MISSING, context):
         never_seen = np.isnan(sim.centers[start, ball, 0])
+        behind_another = evidence.gaps[start - 1, ball] <= -_PASSING_DEPTH * radii[ball]
         if never_seen and stop < len(sim):
             yield Violation("appeared", stop, ball)
-        elif evidence.gaps[start - 1, ball] > -_PASSING_DEPTH * radii[ball]:  # or else it is behind another ball
+        elif not (behind_another or evidence.doubts[start:stop, ball].all()):
             yield Violation("vanished", start, ball, "never seen" if never_seen else _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == WRONG_COLOR, context):
-        yield Violation("recoloured", start, ball, _lasting(stop - start))
-    for start, stop, _ in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
-        yield Violation("appeared", start, None, _lasting(stop - start))
+        hidden = look.hides(sim.centers[start, ball] * sim.scene.pixels_per_unit, look.radii[ball])
+        if stop - start > BRIEF or not (hidden or evidence.doubts[start, ball] > _GLIMPSE * radii[ball]):
+            yield Violation("recoloured", start, ball, _lasting(stop - start))
+    plain_extras = sim.extras - (doubtful_extras(sim.tracks, look) if sim.tracks and sim.extras.any() else 0)
+    for start, stop, count in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
+        if stop - start > BRIEF or (plain_extras[start:stop] > count).any():
+            yield Violation("appeared", start, None, _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == OUTSIDE, context - 1):
         if stop < len(sim) and sim.seen[stop, ball] and np.isnan(sim.velocities[stop, ball, 0]):
             center = sim.centers[stop, ball]
@@ -87,6 +82,9 @@ def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
     ends: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
     for start, stop, ball in sorted(_runs(evidence.gaps < -allowed, context)):
         other, frame = int(evidence.partners[start, ball]), start
+        doubts = evidence.doubts[start:stop, [ball, other]].sum(axis=1)
+        if stop - start <= BRIEF and (evidence.gaps[start:stop, ball] + doubts > -allowed[start, ball]).all():
+            continue
         while frame > context and evidence.gaps[frame - 1, ball] < -0.5 * evidence.tolerance and start - frame < 30:
             frame -= 1
         last = ends.get(pair := frozenset((ball, other)))
@@ -94,5 +92,6 @@ def _passes(sim: Simulation, evidence: Evidence) -> Iterator[Violation]:
         if last is None or sim.seen[last:frame][:, [ball, other]].all(axis=1).any():
             yield Violation("passed through", frame, ball, f"ball {other}")
         ends[pair] = stop
-    for start, _, ball in _runs(evidence.wall_gaps < -_PASSING_DEPTH * radii - evidence.tolerance, context):
+    depths = -evidence.wall_gaps - evidence.doubts - evidence.tolerance
+    for start, _, ball in _runs(depths > _PASSING_DEPTH * radii, context):
         yield Violation("passed through", start, ball, "a wall")
