@@ -1,7 +1,7 @@
 """Errors, validity, violations and the one scorer."""
 
 from .difference import Difference, reference_distances
-from .scoring import SCORER_VERSION, Score, score
+from .scoring import SCORER_VERSION, Score, expected_centers, score
 from .validity import penalised_errors, scorable_transitions, usable_sources
 from .violations import Violation
 
@@ -10,6 +10,7 @@ __all__ = [
     "Difference",
     "Score",
     "Violation",
+    "expected_centers",
     "penalised_errors",
     "reference_distances",
     "scorable_transitions",

@@ -86,10 +86,7 @@ def score(
         raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
     if not (sim.seen.any() and (sim.tracks is None or sim.tracks.shows_a_ball)):
         raise InputError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
-    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
-    even = retimed(sim, ticks)
-    # Given laws fix what a frame lasts, so under them a stutter counts as error.
-    timed = even if sim.scene.origin == "fitted" and len(even) > first + 6 else sim
+    ticks, even, timed = _clocked(sim)
     next_frame, five_on = _rollout_errors(timed, 1), _rollout_errors(timed, 5)
     speed, evidence = measure_speed(even), gather_evidence(even)
     return Score(
@@ -122,6 +119,20 @@ def score(
         violations=name_violations(even, evidence, ticks),
         scorer_version=SCORER_VERSION,
     )
+
+
+def expected_centers(sim: Simulation, horizon: int) -> np.ndarray:
+    """(T, N, 2) where `score`'s rollout puts the balls, for each frame of the file."""
+    ticks, _, timed = _clocked(sim)
+    return rollout(timed, horizon).centers[slice(None) if timed is sim else np.cumsum(ticks) - 1]
+
+
+def _clocked(sim: Simulation) -> tuple[np.ndarray, Simulation, Simulation]:
+    """The source frames that pass in each frame; the clip on that clock; and the one whose rollouts are scored."""
+    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
+    even = retimed(sim, ticks)
+    # Given laws fix what a frame lasts, so under them a stutter counts as error.
+    return ticks, even, even if sim.scene.origin == "fitted" and len(even) > sim.scene.context + 6 else sim
 
 
 class _Errors(NamedTuple):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..eval import Difference, Score, reference_distances, score
+from ..eval import Score, expected_centers, reference_distances, score
 from ..eval.difference import mean_over_balls
 from ..runs import atomic_path
-from ..sim import Scene, Simulation, describe, load_scene, read_npz, rollout
+from ..sim import Scene, Simulation, describe, load_scene, read_npz
 from ..video import Clip, Crop, npz_beside, open_clip
 from .entries import Entry
 
@@ -132,7 +132,9 @@ def _draw(path: Path, sim: Simulation, result: Score, reference: Any, clip: Clip
     from .plots import error_by_frame
 
     errors = {
-        f"rollout-{horizon}": mean_over_balls(Difference.from_simulations(sim, rollout(sim, horizon)).distances, np.nan)
+        f"rollout-{horizon}": mean_over_balls(
+            np.linalg.norm(expected_centers(sim, horizon) - sim.centers, axis=2), np.nan
+        )
         for horizon in (1, 5)
     }
     if reference is not None:

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..eval import Violation
-from ..sim import Simulation, rollout
+from ..eval import Violation, expected_centers
+from ..sim import Simulation
 from ..tracking import MISSING, SEEN, WRONG_COLOR
 from ..tracking.link import EXTRA
 from ..video import Clip, write_video
@@ -39,7 +39,7 @@ def write_overlay(path: Path, sim: Simulation, violations: Sequence[Violation], 
 
 
 def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequence[Violation]) -> Iterator[np.ndarray]:
-    scene, expected = sim.scene, rollout(sim).centers
+    scene, expected = sim.scene, expected_centers(sim, 1)
     zoom = np.clip(max(scene.look.size), *_LONGER_SIDE) / max(scene.look.size)
     width, height = (2 * round(zoom * side / 2) for side in scene.look.size)
     scale = np.array([width, height]) / scene.world_size

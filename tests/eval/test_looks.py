@@ -8,6 +8,7 @@ from scorer_looks import COLORS, FPS, render, true_path
 from scorer_scenes import judge_clean
 
 from physcorr import InputError, Simulation, score
+from physcorr.eval import expected_centers
 from physcorr.video import open_clip
 
 RADII, PATH = true_path(1)
@@ -58,6 +59,8 @@ def test_repeating_every_frame_changes_nothing_under_fitted_laws(times):
     plain, repeated = score(frames), score(frames.repeat(times, axis=0))
     assert repeated.rollout_1 == pytest.approx(plain.rollout_1, abs=0.002) and not repeated.violations
     assert repeated.uneven_frames == (times - 1) * len(frames)
+    sim = Simulation.from_video(frames.repeat(times, axis=0))
+    assert np.abs(expected_centers(sim, 1) - sim.centers)[5 * times :].mean() < 0.02
 
 
 def test_a_still_ball_counts_and_a_button_beyond_the_wall_does_not():
