@@ -3,15 +3,25 @@
 import cv2
 import numpy as np
 
-from .background import PLAIN, colors_at, is_flat, noise_threshold
+from .background import (
+    PLAIN,
+    SAME,
+    color_shares,
+    colors_at,
+    disc_mask,
+    ground_color,
+    is_flat,
+    is_tinted,
+    noise_threshold,
+)
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
 from .look import Look
 from .patches import Patches, examine, find_circles
 from .screening import resemblances
 
-_SAME = 24  # levels, in the channel that differs most
 _FRAMES = 4
+_MOST_STAINS = 30
 # How far a still disc must stand out: a pattern has many faint round spots, and a plain ground has none.
 _PLAIN_CONTRAST, _BUSY_CONTRAST = 35.0, 80.0
 _TURNS = np.arange(24) * 2.4
@@ -27,14 +37,18 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
         return np.empty((0, 3))
     plain = is_flat(median, PLAIN)
     least = _PLAIN_CONTRAST if plain else _BUSY_CONTRAST
-    pictures = np.stack([*(frames[t] for t in np.unique(np.linspace(0, len(frames) - 1, _FRAMES).astype(int))), median])
+    pictures = [*(frames[t] for t in np.unique(np.linspace(0, len(frames) - 1, _FRAMES).astype(int))), median]
     indices, patches = _patches(pictures, 28 if plain else 40, movers)
     circles, colors = patches.circles, patches.colors
     points = circles[:, None, :2] + circles[:, None, 2:] * _SPREAD
-    changes = np.abs(colors_at(pictures, indices, points) - colors_at(median[None], 0 * indices, points))
-    in_median = (changes.max(axis=2) < _SAME).mean(axis=1)
-    # The hole in a letter or a ring has the colour of the ground.
-    hollow = plain & (np.abs(colors - np.median(median[::4, ::4].reshape(-1, 3), axis=0)).max(axis=1) < _SAME)
+    shown = np.concatenate([colors_at(picture, points[indices == n]) for n, picture in enumerate(pictures)])
+    changes = np.abs(shown - colors_at(median, points))
+    in_median = (changes.max(axis=2) < SAME).mean(axis=1)
+    # The hole in a letter or a ring has the colour of the ground, and so has a cell of a pattern.
+    if plain:
+        hollow = np.abs(colors - ground_color(median)).max(axis=1) < SAME
+    else:
+        hollow = color_shares(median, colors, SAME) > 0.2 + np.pi * circles[:, 2] ** 2 / median[..., 0].size
     sure = patches.crisp & ~hollow & (patches.contrasts > least)
     # What seems to move may be only the fringe of a large, slow ball.
     fringed = sure & (in_median < 0.98) & (circles[:, 2] > 3.5 * movers[:, RADIUS].max(initial=0))
@@ -52,6 +66,22 @@ def lingering_balls(frames: np.ndarray, median: np.ndarray, movers: np.ndarray) 
     return np.vstack([circles[(sure | alike) & (in_median > 0.05)], _against_surroundings(median, movers)])
 
 
+def unstained(background: np.ndarray, discs: np.ndarray, softness: float) -> np.ndarray:
+    """The background without the paint that balls, rows of `discs`, left where they lay unseen."""
+    points = discs[:, None, :2] + discs[:, None, 2:3] * _SPREAD
+    under = colors_at(background, points)
+    stained = (np.abs(under - discs[:, None, 3:6]).max(axis=2) < SAME).mean(axis=1) > 0.1
+    stained &= is_tinted(discs[:, 3:6])
+    holes = np.zeros(background.shape[:2], np.uint8)
+    for disc in discs[stained][:_MOST_STAINS]:
+        paint = cv2.inRange(background, disc[3:6] - 1.5 * SAME, disc[3:6] + 1.5 * SAME)
+        stain = paint & disc_mask(holes.shape, disc[None, :3], 0, 2.5)
+        if np.count_nonzero(paint & ~stain) < 0.01 * paint.size:  # or else the picture has that colour
+            holes |= stain
+    rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(1 + softness) + 1,) * 2)
+    return cv2.inpaint(background, cv2.dilate(holes, rim), 3, cv2.INPAINT_TELEA) if holes.any() else background
+
+
 def _against_surroundings(median: np.ndarray, movers: np.ndarray) -> np.ndarray:
     """(n, 3) clean discs of the movers' size, found against a blur of the picture. Shading hides them from edges."""
     if not len(movers):
@@ -66,10 +96,10 @@ def _against_surroundings(median: np.ndarray, movers: np.ndarray) -> np.ndarray:
     return discs[clean & (discs[:, STEP] > 0.75 * _BUSY_CONTRAST), :3]
 
 
-def _patches(pictures: np.ndarray, contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:
+def _patches(pictures: list[np.ndarray], contrast: float, movers: np.ndarray) -> tuple[np.ndarray, Patches]:
     """The roundish patches of all the pictures, and the picture that each is in."""
     shrink = int(
-        min(movers[:, RADIUS].min(initial=np.inf) / 5, min(pictures.shape[1:3]) / (200 if len(movers) else 400))
+        min(movers[:, RADIUS].min(initial=np.inf) / 5, min(pictures[0].shape[:2]) / (200 if len(movers) else 400))
     )
     if shrink > 1:
         small = (

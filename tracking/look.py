@@ -1,7 +1,7 @@
 """What a clip looks like, in pixels."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ class Look:
     softness: float = 1.0  # pixels over which a ball's edge fades; 1 is plain anti-aliasing
     threshold: float = 45.0  # RGB distance from the background at which a pixel is foreground
     overlay: np.ndarray | None = None  # (H, W) bool: captions and the like, which say nothing about the balls
-    hollow: bool = False  # the balls are drawn as rings
+    hollow: bool = False  # the balls are rings, or have markings: their middles are painted over
 
     @property
     def size(self) -> tuple[int, int]:
@@ -33,8 +33,8 @@ class Look:
         That addition grows with the background's own edges, where compression and camera shake leave most noise.
         """
         channels = cv2.split(self.background)
-        ranges = [cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for channel in channels]
-        margin = np.minimum(np.maximum.reduce(ranges) // 2, 40)
+        ranges = (cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for channel in channels)
+        margin = np.minimum(reduce(np.maximum, ranges) // 2, 40)
         if self.overlay is not None:
             margin[self.overlay] = HIDDEN
         return cv2.merge([*channels, margin])
@@ -43,6 +43,13 @@ class Look:
     def balls(self) -> np.ndarray:
         """(N, 4): each ball's radius, R, G and B."""
         return np.ascontiguousarray(np.column_stack([self.radii, self.colors]), float)
+
+    def hides(self, center: np.ndarray, radius: float) -> bool:
+        """Whether a good part of a ball there is under the overlay, or out of the picture."""
+        if min(*center, *(self.size - center)) < 0.3 * radius:
+            return True
+        left, top, right, bottom = np.maximum([*(center - radius), *(center + radius + 1)], 0).astype(int)
+        return self.overlay is not None and self.overlay[top:bottom, left:right].sum() > 0.3 * radius**2
 
     def resized(self, size: tuple[int, int]) -> "Look":
         """The same look in a picture of another width and height."""

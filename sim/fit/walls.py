@@ -2,21 +2,23 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from ...tracking.background import difference, is_flat
 from ...tracking.screening import weighted_median
 from .bounces import Bounces, fit_restitution
 from .forces import Forces
 
 _BORDER_SHARE = 0.02  # of the picture: a wall this near its border needs no further evidence
 _STRAY_SHARE = 0.05  # of the sightings may lie beyond a wall in mid-picture
+_LINE_SLACKS = np.array([-1.0, 1.0])  # pixels: compression shifts a line of colour
 
 
 class Walls(NamedTuple):
     places: np.ndarray  # (4,) left, top, right, bottom; infinite where open
     touched: np.ndarray  # (4,) whether a ball was seen to bounce off it, or rest on it
     restitution: float | None
+    options: list[np.ndarray]  # for each side that no clear bounce measured, other places that a ball comes near
 
 
 def fit_walls(
@@ -34,7 +36,7 @@ def fit_walls(
     size = np.array(background.shape[1::-1], float)
     insets, touched, crossed, nearest = np.zeros(4), np.zeros(4, bool), np.zeros(4, bool), np.zeros(4)
     hits, lines = np.zeros((3, len(unpaired))), _lines(background)
-    unseen = _just_unseen(centers)
+    unseen, (turned_back, measured), strides = _just_unseen(centers), np.zeros((2, 4), bool), np.zeros(4)
     for side in range(4):
         axis, out = side % 2, 1 if side > 1 else -1
         border = size[axis] * (side > 1)
@@ -47,13 +49,18 @@ def fit_walls(
         slack = 0.1 * radii.mean() + forces.tolerance
         floor = out * forces.gravity[axis] > 0.5 * np.hypot(*forces.gravity)
         nearest[side], drawn = seen.min(), out * (border - lines[axis])
+        strides[side] = np.nanmax(np.abs(np.diff(gaps, axis=0)), initial=0)
+        escapes = (np.isnan(gaps[1:]) & (gaps[:-1] < -0.3 * radii)).sum()
+        turned_back[side] = (2 * gaps[1:-1] - gaps[:-2] < np.minimum(gaps[2:], 0) - forces.tolerance).any()
         for inset, agree in _candidates(places, turned, bounces.alone, 2 * slack + 0.2 * radii.mean()):
             at_border = -1.3 * radii.max() < inset < _BORDER_SHARE * size[axis] + 0.3 * radii.mean()
             marked = (np.abs(drawn - inset) < 1.5 + 0.3 * radii.mean()).any()
             contains = (seen < inset - 0.3 * radii.mean() - slack).mean() <= _STRAY_SHARE
             recurs = agree.sum() > 1
+            if inset < -0.3 * radii.mean() and escapes >= agree.sum():  # a ball's last glimpse may look like a turn
+                continue
             if ((at_border or marked) and (contains or (recurs and not floor))) or (contains and (floor or recurs)):
-                insets[side], touched[side] = inset, True
+                insets[side], touched[side], measured[side] = inset, True, bounces.alone[agree].any()
                 hits[:, agree] = arrival[agree], (impulse - arrival)[agree], bounces.alone[agree]
                 break
         if floor and not touched[side] and turned.sum() > 1 and places[turned].min() < nearest[side] + radii.mean():
@@ -71,10 +78,16 @@ def fit_walls(
     small = insets[touched & (np.abs(insets) < 0.35 * radii.mean())]
     insets[~touched & (insets == 0)] = np.median(small) if len(small) else 0.0
     insets = np.where(touched, insets, np.minimum(insets, nearest))
-    insets[crossed | (~touched & crossed.any() & (touched.sum() < 2))] = -np.inf
+    insets[crossed | (~touched & ~turned_back & crossed.any() & (touched.sum() < 2))] = -np.inf
     arrivals, departures, alone = hits[:, hits[0] > 0]
     restitution = fit_restitution(arrivals, departures, alone > 0, forces.tolerance)
-    return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution)
+    options = []
+    for side in range(4):
+        others = np.unique(np.round([0, *insets[touched], *(insets[side] + _LINE_SLACKS)], 1))
+        reached = (others < nearest[side] + 0.3) & (others > nearest[side] - strides[side] / 2)
+        others = others[reached & ~measured[side] & ~crossed[side]]
+        options.append(others if side < 2 else size[side % 2] - others)
+    return Walls(np.concatenate([insets[:2], size - insets[2:]]), touched, restitution, options)
 
 
 def _candidates(
@@ -102,12 +115,20 @@ def _just_unseen(centers: np.ndarray) -> np.ndarray:
 
 
 def _lines(background: np.ndarray) -> list[np.ndarray]:
-    """The x of each long vertical edge in the background, and the y of each horizontal one; none in a busy pattern."""
+    """The x of each long vertical edge in the background, and the y of each horizontal one.
+
+    In a busy pattern, only the edge of a plain margin counts.
+    """
     found = []
     for axis, (before, after) in enumerate(
         [(background[:, :-1], background[:, 1:]), (background[:-1], background[1:])]
     ):
-        red, green, blue = cv2.split(cv2.absdiff(before, after))
-        places = 1.0 + np.flatnonzero((np.maximum(np.maximum(red, green), blue) > 20).mean(axis=axis) > 0.6)
-        found.append(places if np.count_nonzero(np.diff(places) > 4) < 5 else places[:0])
+        shares = (difference(before, after) > 20).mean(axis=axis)
+        places, edges = 1 + np.flatnonzero(shares > 0.6), 1 + np.flatnonzero(shares > 0.3)
+        if np.count_nonzero(np.diff(places) > 4) >= 5:
+            places = places[:0]
+        if len(edges):
+            margins = np.split(background, edges[[0, -1]], axis=1 - axis)[::2]
+            places = np.union1d(places, edges[[0, -1]][[is_flat(margin, 0.7) for margin in margins]])
+        found.append(places)
     return found

@@ -8,6 +8,7 @@ from scorer_looks import COLORS, FPS, render, true_path
 from scorer_scenes import judge_clean
 
 from physcorr import InputError, Simulation, score
+from physcorr.eval import expected_centers
 from physcorr.video import open_clip
 
 RADII, PATH = true_path(1)
@@ -22,10 +23,27 @@ def over(backgrounds, path=PATH, radius=8):
     return frames
 
 
-@pytest.mark.parametrize("look", ["hollow", "numbered", "outlined", "caption", "flickering", "pulsing and squashed"])
+@pytest.mark.parametrize(
+    "look", ["hollow", "numbered", "rolling spot", "outlined", "grid", "caption", "flickering", "pulsing and squashed"]
+)
 def test_a_look_changes_neither_the_count_nor_the_centres(look):
     verdict = judge_clean(open_clip(render(look, 1, RADII, PATH), fps=FPS), PATH)
     assert verdict["counted"] and verdict["scorable"] == 1 and np.median(verdict["errors"]) < 0.2
+    assert verdict["said"] == []
+
+
+@pytest.mark.parametrize("look", ["numbered", "motion blur", "pulsing and squashed"])
+def test_a_look_hides_no_turn(look):
+    radii, path = true_path(2)
+    back = np.concatenate([path[:13], path[11::-1]])
+    violations = score(open_clip(render(look, 2, radii, back), fps=FPS)).violations
+    assert violations and all(abs(violation.frame - 13) <= 1 for violation in violations)
+
+
+def test_a_ball_that_is_gone_for_one_frame_in_the_open_is_named():
+    frames = over(255)
+    frames[12] = over(255, PATH[12:13, :-1])[0]
+    assert [(violation.kind, violation.frame) for violation in score(frames).violations] == [("vanished", 12)]
 
 
 def test_a_video_models_damage_loses_no_ball_and_hides_no_jump():
@@ -41,6 +59,8 @@ def test_repeating_every_frame_changes_nothing_under_fitted_laws(times):
     plain, repeated = score(frames), score(frames.repeat(times, axis=0))
     assert repeated.rollout_1 == pytest.approx(plain.rollout_1, abs=0.002) and not repeated.violations
     assert repeated.uneven_frames == (times - 1) * len(frames)
+    sim = Simulation.from_video(frames.repeat(times, axis=0))
+    assert np.abs(expected_centers(sim, 1) - sim.centers)[5 * times :].mean() < 0.02
 
 
 def test_a_still_ball_counts_and_a_button_beyond_the_wall_does_not():
