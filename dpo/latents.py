@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..experiments.sizing import nearest_size, resized
 from ..models import Adapter, to_video
+from ..models.checkpoint import saving
 from ..runs.store import Store, hash_files, hash_value
 from ..video import open_clip
 from .generator import Generator
@@ -54,7 +55,7 @@ def cache_pairs(
             [encoder, pair.sha256, pair.prompt, local and local.identity(Candidate(pair.winner, "", pair.scene))]
         )[:24]
         if store.result(key) is None or not _is_whole(folder / key / _FILE):
-            with store.writing(key) as (draft, record):
+            with saving(folder), store.writing(key) as (draft, record):
                 save_file(_encoded(adapter, generator, pair, local), draft / _FILE)
                 record["group"] = pair.group
         cached.append(CachedPair(folder / key / _FILE, float(pair.weight / mean)))

@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -54,7 +53,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     if generator.context is not None:
         identity["context"] = generator.context
     identity["pairs"] = hash_value([[pair.sha256, pair.prompt, pair.weight] for pair in pairs.pairs])
-    with _writing_tensors(), ExitStack() as stack:
+    with ExitStack() as stack:
         if accelerator.is_main_process:
             stack.enter_context(claim(out))
         if (out / "lora").exists():
@@ -90,15 +89,6 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             _write_results(adapter, progress, record, out)
         accelerator.wait_for_everyone()
     return record
-
-
-@contextmanager
-def _writing_tensors() -> Iterator[None]:
-    """safetensors reports a full disk with an error of its own."""
-    try:
-        yield
-    except SafetensorError as error:
-        raise InputError(f"{error}; check the disk, and repeat the command to resume") from None
 
 
 def _check_folder(out: Path) -> None:
