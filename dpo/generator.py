@@ -1,6 +1,5 @@
 """A model and what to ask of it, as plain values; and its clips for many sources, on the executor and resumably."""
 
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..experiments.pinned import Memo, ModelSource, one_thread, pin, pin_model
+from ..experiments.pinned import Memo, ModelSource, index_of, is_built_in, one_thread, pin, pin_model
 from ..experiments.versions import versions
 from ..runs.store import Store, hash_files, hash_value
 from ..video import npz_beside
@@ -65,19 +64,11 @@ class Generator:
 
     @property
     def built_in(self) -> bool:
-        """Whether this is the built-in model, or another that `physcorr train` made."""
-        return self.model is None or self._index.get("_class_name") == "BilliardsPipeline"
+        return self.model is None or is_built_in(self.source.weights.path)
 
     @property
     def reads_text(self) -> bool:
-        return bool(self._index.get("text_encoder", [None])[0])
-
-    @cached_property
-    def _index(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.source.weights.path / "model_index.json").read_bytes()))
-        except (OSError, ValueError, TypeError):  # loading the model will name the fault, if it is one
-            return {}
+        return bool(index_of(self.source.weights.path).get("text_encoder", [None])[0])
 
 
 def sample_groups(

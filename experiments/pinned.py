@@ -65,7 +65,7 @@ def _weight_files(path: Path) -> dict[str, Path]:
         files = {"weights": path, "config": path.with_name("config.json")}
         return {name: file for name, file in files.items() if file.is_file()}
     if (path / _INDEX).is_file():
-        index = _index_of(path)
+        index = index_of(path)
         parts = [child for child in path.iterdir() if child.is_dir() and child.name in index]
         read = [path / _INDEX, *(file for part in parts for file in files_under(part))]
     else:
@@ -73,7 +73,12 @@ def _weight_files(path: Path) -> dict[str, Path]:
     return {file.relative_to(path).as_posix(): file for file in read if file.suffix not in _NEVER_READ}
 
 
-def _index_of(model: Path) -> dict[str, Any]:
+def is_built_in(model: Path) -> bool:
+    """Whether this is the built-in model, or another that `physcorr train` made."""
+    return index_of(model).get("_class_name") == "BilliardsPipeline"
+
+
+def index_of(model: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((model / _INDEX).read_bytes()))
     except (OSError, ValueError, TypeError):  # loading the model will name the fault, if it is one
@@ -107,7 +112,7 @@ class ModelSource:
     @contextmanager
     def executor(self, items: int, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
         """Workers for that many items: by default one for each GPU, or for each core if the model is small."""
-        built_in = _index_of(self.weights.path).get("_class_name") == "BilliardsPipeline"  # which defaults to the CPU
+        built_in = is_built_in(self.weights.path)  # which defaults to the CPU
         gpus = visible_gpus() if self.device == "cuda" or (self.device is None and not built_in) else []
         files = {file for each in (self.weights, self.vae) if each for file in _weight_files(each.path).values()}
         large = sum(file.stat().st_size for file in files) > _SMALL_MODEL_BYTES

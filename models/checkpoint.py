@@ -26,6 +26,7 @@ class Progress:
     log: list[dict[str, float]] = field(default_factory=list)
     validation: list[dict[str, float]] = field(default_factory=list)
     unlogged: list[dict[str, float]] = field(default_factory=list)
+    scaler: dict[str, float] = field(default_factory=dict)  # float16's loss scale and its history
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights at `best_row`
 
     @property

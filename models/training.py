@@ -47,7 +47,7 @@ class TrainingJob:
 
 
 def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progress:
-    """Run the job to its last step, at constant learning rates, going on from `checkpoint` if that file exists."""
+    """Run the job to its last step, going on from `checkpoint` if that file exists."""
     objective = accelerator.prepare(job.objective)
     optimizers = [accelerator.prepare(optimizer) for optimizer in job.optimizers]
     identity = {"name": job.name, "steps": job.steps, "seed": job.seed, **job.settings}
@@ -55,6 +55,8 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
     progress = Progress()
     if checkpoint.exists():
         progress = restore_checkpoint(checkpoint, identity, weights, job.optimizers)
+        if accelerator.scaler and progress.scaler:
+            accelerator.scaler.load_state_dict(progress.scaler)
     elif job.validate:
         progress.validated(job.validate(), weights)
     checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
@@ -79,6 +81,7 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
                 progress.validated(job.validate(), weights)
             now = time.monotonic()
             if (progress.done in checks or now > next_save) and accelerator.is_main_process:
+                progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
                 save_checkpoint(checkpoint, identity, weights, job.optimizers, progress)
                 next_save = now + _SECONDS_BETWEEN_CHECKPOINTS * max((time.monotonic() - now) / _QUICK_SAVE_SECONDS, 1)
     for name, value in progress.best.items():
