@@ -51,5 +51,9 @@ def run(args: argparse.Namespace) -> int | None:
     from ..runs import enough_memory
     from .dpo_actions import ACTIONS
 
-    with enough_memory("lower --batch, --frames or --resolution, or try --gradient-checkpointing"):
+    sampling, training = (
+        "lower --frames or --resolution, or try --offload",
+        "lower --batch, or try --gradient-checkpointing",
+    )
+    with enough_memory({"train": training, "run": f"{sampling}; to train, {training}"}.get(args.action, sampling)):
         return ACTIONS[args.action](args)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..dpo.settings import RECIPES
+from ..experiments.limits import MOST_SEED
 from .options import natural_int, positive_float, positive_int, whole
 
 FIRST_TRAINING_CASE, FIRST_FRESH_CASE, FRESH_CASES = 1_000_000, 10_000, 128
@@ -50,7 +51,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, *steps_alias: str) -
     add("--validations", type=positive_int, metavar="N", help="after the one before the first step")
     add("--mixed-precision", choices=("no", "bf16", "fp16"), help="(as the model's weights)")
     add("--gradient-checkpointing", action="store_true", default=None)
-    add("--seed", type=natural_int, metavar="S", help="of the LoRA's start and of the batches")
+    add("--seed", type=whole(0, MOST_SEED), metavar="S", help="of the LoRA's start and of the batches")
 
 
 def add_recipe_argument(parser: argparse.ArgumentParser) -> None:

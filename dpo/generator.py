@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..experiments.pinned import Memo, ModelSource, index_of, is_built_in, one_thread, pin, pin_model
+from ..experiments.pinned import Memo, ModelSource, index_of, is_built_in, one_thread, pin_lora, pin_model
 from ..experiments.versions import versions
 from ..runs.store import Store, hash_files, hash_value
 from ..video import npz_beside
@@ -43,7 +43,7 @@ class Generator:
     def source(self) -> ModelSource:
         weights = pin_model(self.model, _large_files)
         vae = pin_model(self.vae, _large_files) if self.vae else None
-        lora = pin(self.lora, _large_files) if self.lora else None
+        lora = pin_lora(self.lora, _large_files) if self.lora else None
         return ModelSource(weights, vae, self.device, self.dtype, self.offload, lora)
 
     @property

@@ -1,5 +1,6 @@
 """The stages joined: sources to pairs, and rounds of pairs and training."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -86,6 +87,7 @@ class Tuning:
             training = replace(self.recipe.training, seed=self.recipe.training.seed + number - 1)
             # Only the last round validates: an early one's gain is too small to tell from chance.
             record = train(pairs, training if number == len(sources) else replace(training, validation_cases=0), folder)
+            gc.collect()  # Accelerate leaves cycles on the model, and the next round loads another
             done.append(Round(pairs, folder / "lora", record))
             tuning = replace(self, generator=replace(self.generator, lora=str(folder / "lora")))
         return done

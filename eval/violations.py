@@ -7,7 +7,7 @@ import numpy as np
 
 from ..sim import Simulation
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
-from ..tracking.doubts import BRIEF, doubtful_extras
+from ..tracking.doubts import BRIEF
 from .evidence import Evidence
 from .kicks import energy_drift, kicks
 
@@ -64,7 +64,7 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
         hidden = look.hides(sim.centers[start, ball] * sim.scene.pixels_per_unit, look.radii[ball])
         if stop - start > BRIEF or not (hidden or evidence.doubts[start, ball] > _GLIMPSE * radii[ball]):
             yield Violation("recoloured", start, ball, _lasting(stop - start))
-    plain_extras = sim.extras - (doubtful_extras(sim.tracks, look) if sim.tracks and sim.extras.any() else 0)
+    plain_extras = sim.extras - (0 if sim.slivers is None else sim.slivers)
     for start, stop, count in _runs(sim.extras[:, None] > np.arange(sim.extras.max()), context):
         if stop - start > BRIEF or (plain_extras[start:stop] > count).any():
             yield Violation("appeared", start, None, _lasting(stop - start))

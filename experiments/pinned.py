@@ -1,5 +1,6 @@
 """Inputs fixed by their hashes, and a model as something to send to workers. Only those import torch."""
 
+import gc
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ..models import Adapter
 
 BUILT_IN = Path(__file__).parents[1] / "models/builtin/weights"  # importing `models` would import torch
+_LORA_FILE = "pytorch_lora_weights.safetensors"  # likewise
 _SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
 _INDEX = "model_index.json"
 _NEVER_READ = (".md", ".bin", ".pt", ".pth", ".ckpt")
@@ -52,11 +54,16 @@ def pin_model(model: str | os.PathLike | None, memo: Memo) -> Pinned:
         from ..models.loading import download_model
 
         model = download_model(model)
-    return pin(model or BUILT_IN, memo, hash_weights)
+    return pin(model or BUILT_IN, memo, _hash_weights)
 
 
-def hash_weights(path: Path, memo: Memo) -> str:
-    """SHA-256 of the files that loading a model or a LoRA reads, and of no notes or other checkpoints beside them."""
+def pin_lora(lora: str | os.PathLike, memo: Memo) -> Pinned:
+    """The one file that is read: this, or the one in this folder."""
+    return pin(Path(lora, _LORA_FILE) if Path(lora).is_dir() else lora, memo)
+
+
+def _hash_weights(path: Path, memo: Memo) -> str:
+    """SHA-256 of the files that loading a model reads, and of no notes or other checkpoints beside them."""
     return hash_value({name: hash_files(file, memo) for name, file in _weight_files(path).items()})
 
 
@@ -101,7 +108,7 @@ class ModelSource:
         from ..models import load_model
 
         if self not in _held:
-            _held.clear()
+            _release_model()
             lora, vae = (pinned.path if pinned else None for pinned in (self.lora, self.vae))
             adapter = load_model(self.weights.path, lora, self.device, self.dtype, vae=vae, offload=self.offload)
             for pinned in filter(None, (self.weights, self.lora, self.vae)):
@@ -122,7 +129,14 @@ class ModelSource:
             with closing(Executor(workers, scheduler, gpus, at_most=items) if items else Executor(1)) as executor:
                 yield executor
         finally:
-            _held.clear()
+            _release_model()
+
+
+def _release_model() -> None:
+    """Offloading and mixed precision put cycles on a model, which would keep it in memory beside the next."""
+    if _held:
+        _held.clear()
+        gc.collect()
 
 
 @contextmanager

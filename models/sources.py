@@ -66,7 +66,7 @@ def check_safetensors(file: Path) -> None:
 def reading(source: Source) -> Iterator[None]:
     """The libraries raise every kind of exception for a bad file."""
     try:
-        with enough_memory(f"{source} does not fit; try --dtype bfloat16, or --offload on a GPU"):
+        with enough_memory(f"{source} does not fit; free some, or load it in a lower precision"):
             yield
     except (InputError, PermissionError):
         raise

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
-from ..tracking.doubts import doubts_of
+from ..tracking.doubts import doubtful_extras, doubts_of
 from ..video import Crop, open_clip
 from .clock import on_source_clock
 from .conditions import InitialCondition
@@ -37,6 +37,7 @@ class Simulation:
     tracks: Tracks | None = None  # every detection, in pixels; None if the centres came from elsewhere
     name: str = "frames"
     doubts: np.ndarray | None = None  # (T, N) how far a centre may be off, because its ball is hidden or misshapen
+    slivers: np.ndarray | None = None  # (T,) how many of the extras may be only a piece of a ball
 
     def __len__(self) -> int:
         return len(self.centers)
@@ -75,7 +76,9 @@ class Simulation:
         chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
         sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
         doubts = doubts_of(tracks, chosen.look) / chosen.pixels_per_unit
-        return replace(sim, extras=tracks.extras, tracks=tracks, name=clip.name, doubts=doubts)
+        extras = tracks.extras
+        slivers = doubtful_extras(tracks, chosen.look) if extras.any() else None
+        return replace(sim, extras=extras, tracks=tracks, name=clip.name, doubts=doubts, slivers=slivers)
 
     @classmethod
     def from_tracks(
@@ -129,6 +132,7 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
         name=sim.name,
         extras=on_source_clock(sim.extras, ticks, 0),
         doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
+        slivers=None if sim.slivers is None else on_source_clock(sim.slivers, ticks, 0),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import InputError
 from ...runs.store import hash_value
 from ...video import find_clips, npz_beside
-from ..pinned import Memo, ModelSource, Pinned, hash_weights, pin, pin_model
+from ..pinned import Memo, ModelSource, Pinned, pin, pin_lora, pin_model
 from ..versions import versions
 from .grid import Setting
 from .spec import Sweep
@@ -56,7 +56,7 @@ def make_plan(sweep: Sweep, memo: Memo) -> Plan:
     check_runs(len(sweep.settings), len(cases), len(sweep.seeds))
     weights, vae = pin_model(sweep.model, memo), pin_model(sweep.vae, memo) if sweep.vae else None
     model = ModelSource(weights, vae, sweep.device, sweep.dtype, sweep.offload)
-    loras = {each.lora: pin(each.lora, memo, hash_weights) for each in sweep.settings if each.lora}
+    loras = {each.lora: pin_lora(each.lora, memo) for each in sweep.settings if each.lora}
     cells: dict[str, Cell] = {}
 
     def key_of(case: CaseSource, seed: int, setting: Setting) -> str:

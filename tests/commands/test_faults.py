@@ -52,6 +52,7 @@ def files_limited_to(size):
 
 
 def test_a_checkpoint_that_does_not_fit_on_the_disk_is_named(refusal):
+    assert main(shlex.split(f"{TRAIN} --out ../warm")) == 0  # compiled code is cached in files too
     with files_limited_to(10_000):
         message = refusal(f"{TRAIN} --out model")
     assert "wan.safetensors cannot be written" in message

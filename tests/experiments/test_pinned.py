@@ -1,9 +1,11 @@
 import shutil
+from hashlib import sha256
 
 import pytest
 
 from physcorr.experiments import pinned
-from physcorr.experiments.pinned import BUILT_IN, ModelSource, pin_model
+from physcorr.experiments.pinned import BUILT_IN, ModelSource, pin_lora, pin_model
+from physcorr.models.lora import LORA_FILE
 
 
 @pytest.mark.parametrize(
@@ -35,3 +37,9 @@ def test_the_built_in_model_gets_every_core_beside_a_gpu_that_it_does_not_use(mo
     monkeypatch.setattr("physcorr.runs.processes.cores", lambda: 4)
     with ModelSource(pin_model(None, {}), device=device).executor(10, None, None) as executor:
         assert executor.workers == workers
+
+
+def test_a_lora_is_known_by_the_checksum_of_its_one_file(tmp_path):
+    (tmp_path / LORA_FILE).write_bytes(b"weights")
+    (tmp_path / "older.safetensors").write_bytes(b"others")
+    assert {pin_lora(path, {}).sha256 for path in (tmp_path, tmp_path / LORA_FILE)} == {sha256(b"weights").hexdigest()}
