@@ -54,7 +54,7 @@ def run_matched(
         for case in cases:
             held.enter_context(claim(out / case.name))
             refuse_existing([out / case.name], setup.overwrite)
-        # So small a job gains nothing from more threads, and on a busy machine they wait for each other.
+        # Threads that share such small sums wait for each other: on a busy machine, for several times the work.
         if len(cases) == 1 and isinstance(setup.adapter.pipe, BilliardsPipeline):
             held.enter_context(one_thread())
         # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.

@@ -1,5 +1,7 @@
 """Direct guidance: repeatedly nudge the latent so that one decoded frame meets the simulator's prediction."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..models import Step, to_video
 from ..sim import Scene
 from .context import read_contexts
 from .draft import Draft
+from .goals import Descent, Goal
 from .hook import Guide
 from .losses import LOSSES, Aim
 from .rules import FirstImprovement, Proposal, Rule, normalised_gradient, unchecked
@@ -43,22 +46,37 @@ class DirectGuidance(Guide):
         with torch.enable_grad():
             latents = step.latents.detach().requires_grad_()
             clean = step.denoise(latents)
-        drafts = first = {case: self._read(step, clean, case) for case in range(len(clean))}
+        drafts = first = self._read_all(step, clean, range(len(clean)))
+        descent = guess = None
         for remaining in reversed(range(self.settings.cap)):
             sources = self._choose(drafts, first, trace)
             if not sources:
                 return
-            moved, updates = self._update(step, latents, clean, drafts, sources, trace)
+            goals = {case: self._goal(step, drafts[case], source) for case, source in sources.items()}
+            repeated = descent is not None and descent.goals == goals
+            descent = guess if guess and repeated else self._descend(step, latents, clean, goals)
+            moved, updates = self._update(step, latents, descent, drafts, sources, trace)
             if not updates:
                 return
             with torch.set_grad_enabled(remaining > 0):
                 latents = moved.requires_grad_()
                 clean = step.move_to(latents)
-            drafts = {update.case: self._read(step, clean, update.case) for update in updates}
+            read = partial(self._read_all, step, clean, [update.case for update in updates])
+            # A goal that came twice will likely come again, so its gradient is found while a free core reads the draft.
+            if repeated and remaining and step.adapter.reentrant and torch.get_num_threads() == 1:
+                with ThreadPoolExecutor(1, initializer=torch.init_num_threads) as other_core:
+                    reading = other_core.submit(read)
+                    guess = self._descend(step, latents, clean, goals, again=True)
+                drafts = reading.result()
+            else:
+                drafts, guess = read(), None
             for update in updates:
                 update.error_after = float(drafts[update.case].errors[update.source])
                 update.measurable_after = bool(drafts[update.case].usable[update.source])
             trace.updates += updates
+
+    def _read_all(self, step: Step, clean: Tensor, cases: Iterable[int]) -> dict[int, Draft]:
+        return {case: self._read(step, clean, case) for case in cases}
 
     def _read(self, step: Step, clean: Tensor, case: int) -> Draft:
         return Draft.read(step.adapter, clean[case : case + 1], self.contexts[case], self.settings.horizon)
@@ -74,24 +92,33 @@ class DirectGuidance(Guide):
                 sources[case] = source
         return sources
 
+    def _goal(self, step: Step, draft: Draft, source: int) -> Goal:
+        frame = source + draft.horizon
+        return Goal(frame, self.target(draft, source, step.adapter.support(frame)[0]))
+
+    def _descend(
+        self, step: Step, latents: Tensor, clean: Tensor, goals: dict[int, Goal], again: bool = False
+    ) -> Descent:
+        """One backward pass for the whole batch. With `again`, another may follow."""
+        with torch.enable_grad():
+            losses = {case: self._loss(step, clean, case, goal) for case, goal in goals.items()}
+            directions = normalised_gradient(torch.stack(list(losses.values())).sum(), latents, self._pinned, again)
+        return Descent(goals, {case: loss.item() for case, loss in losses.items()}, directions)
+
     def _update(
         self,
         step: Step,
         latents: Tensor,
-        clean: Tensor,
+        descent: Descent,
         drafts: dict[int, Draft],
         sources: dict[int, int],
         trace: Trace,
     ) -> tuple[Tensor, list[Update]]:
-        """One backward pass for the whole batch; then each case's rule decides its move."""
-        with torch.enable_grad():
-            losses = {case: self._loss(step, clean[case : case + 1], drafts[case], k) for case, k in sources.items()}
-            directions = normalised_gradient(torch.stack(list(losses.values())).sum(), latents, self._pinned)
+        """Each case's rule decides its move."""
         moved, updates = latents.detach().clone(), []
         for case, source in sources.items():
-            draft, loss = drafts[case], losses[case].item()
-            frame = source + draft.horizon
-            move = directions[case] * step.size * (loss**0.5 if self.settings.size == "sqrt-loss" else 1)
+            draft, loss, frame = drafts[case], descent.losses[case], descent.goals[case].frame
+            move = descent.directions[case] * step.size * (loss**0.5 if self.settings.size == "sqrt-loss" else 1)
             if self.settings.entries == "target":
                 move[:, torch.arange(move.shape[1]) != step.adapter.slice_of(frame)] = 0
             attempt = partial(self._attempt, step, moved, case, move)
@@ -103,11 +130,10 @@ class DirectGuidance(Guide):
             updates.append(Update(case, step.index, loss, strength, source, frame, float(draft.errors[source])))
         return moved, updates
 
-    def _loss(self, step: Step, clean: Tensor, draft: Draft, source: int) -> Tensor:
-        frame = source + draft.horizon
-        frames, slices = step.adapter.support(frame)
-        reference = to_video(self.target(draft, source, frames))
-        return self.loss(Aim(step.adapter, draft.context.scene, clean[:, :, slices], reference, frame - frames.start))
+    def _loss(self, step: Step, clean: Tensor, case: int, goal: Goal) -> Tensor:
+        frames, slices = step.adapter.support(goal.frame)
+        own, scene = clean[case : case + 1, :, slices], self.contexts[case].scene
+        return self.loss(Aim(step.adapter, scene, own, to_video(goal.reference), goal.frame - frames.start))
 
     def _attempt(self, step: Step, latents: Tensor, case: int, move: Tensor, strength: float) -> Draft:
         trial = latents.clone()

@@ -9,9 +9,9 @@ from torch import Tensor
 from .draft import Draft
 
 
-def normalised_gradient(loss: Tensor, latents: Tensor, pinned: int) -> Tensor:
+def normalised_gradient(loss: Tensor, latents: Tensor, pinned: int, keep_graph: bool = False) -> Tensor:
     """dL/dz (B, C, F, H, W), zero on the context slices, over each case's RMS on the others."""
-    (gradient,) = torch.autograd.grad(loss, latents)
+    (gradient,) = torch.autograd.grad(loss, latents, retain_graph=keep_graph)
     gradient[:, :, :pinned] = 0
     rms = gradient[:, :, pinned:].square().mean((1, 2, 3, 4), keepdim=True).sqrt()
     return gradient / rms.clamp(min=1e-6)

@@ -9,7 +9,7 @@ from ..errors import InputError
 from .window import Strengths, Window
 
 
-def _setting(default: Any, kind: type | tuple[str, ...], about: str, least: float = 0, most: float = 1e6) -> Any:
+def _setting(default: Any, kind: type | tuple[str, ...], about: str, least: float = 0, most: float = 1e9) -> Any:
     """`kind` is int, float, list (of floats), or the allowed words."""
     return field(default=default, metadata={"kind": kind, "about": about, "least": least, "most": most})
 

@@ -43,6 +43,7 @@ class Adapter(ABC):
     pixels_per_cell: int = 0  # along each side of a latent cell; 0 if unknown
     fps: float = DEFAULT_FPS  # of the clips that the model learned from
     output_sign: int = 1  # -1 where the pipeline hands the scheduler its denoiser's output negated
+    reentrant: bool = False  # whether one thread may decode while another encodes and takes gradients
 
     def __init__(self, pipe: Any) -> None:
         self.pipe = pipe

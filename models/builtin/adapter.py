@@ -13,6 +13,8 @@ from .pipeline import BilliardsPipeline
 class BilliardsAdapter(Adapter):
     """One latent slice for each frame."""
 
+    reentrant = True
+
     def __init__(self, pipe: BilliardsPipeline) -> None:
         super().__init__(pipe)
         self.scene = billiards()

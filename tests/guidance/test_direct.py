@@ -6,10 +6,12 @@ import torch
 
 from physcorr import InputError, LargestErrorGuidance, Simulation, SmallestErrorGuidance, rollout
 from physcorr.eval import usable_sources
+from physcorr.experiments.pinned import one_thread
 from physcorr.guidance import Draft, Guide
 from physcorr.guidance.rules import normalised_gradient
 from physcorr.guidance.sources import SmallestError, largest_error
 from physcorr.models import to_frames, to_video
+from physcorr.models.builtin.adapter import BilliardsAdapter
 from physcorr.sim import billiards, billiards_path, draw
 
 
@@ -152,6 +154,21 @@ def test_cases_of_a_batch_do_not_affect_each_other(run, truth):
     alone, _ = run(SmallestErrorGuidance(truth[:5], cap=1, start_step=9))
     assert [update.case for update in trace.updates] == [0, 1]
     assert (both[1] - alone[0]).norm() < 0.1 * (alone - run(Guide())[0]).norm()
+
+
+def test_gradients_found_ahead_change_nothing_whether_or_not_they_are_used(run, truth, monkeypatch):
+    results, gradients = [], []
+    for reentrant in (False, True):
+        monkeypatch.setattr(BilliardsAdapter, "reentrant", reentrant)
+        guide = SmallestErrorGuidance(truth[:5], cap=6, start_step=7, end_step=7)
+        sources, losses = iter([4, 4, 4, 4, 9, 4]), []
+        guide.source = lambda *_, sources=sources: next(sources)
+        guide.loss = lambda aim, loss=guide.loss, losses=losses: losses.append(aim) or loss(aim)
+        with one_thread():
+            results.append(run(guide))
+        gradients.append(len(losses))
+    assert torch.equal(results[0][0], results[1][0]) and results[0][1].updates == results[1][1].updates
+    assert gradients == [6, 7]  # two guesses were right, and one was not
 
 
 def test_inference_mode_is_refused(run, truth):
