@@ -30,7 +30,7 @@ class BallRegion:
     def mask(self, clean: Tensor) -> Tensor:
         """(F, H, W) bool: the planned path, and wherever `clean` departs from the background toward a ball."""
         departure = clean.movedim(0, -1) - self.ground
-        size = departure.norm(dim=-1)
+        size = departure.square().sum(-1).sqrt()  # `norm` is slow across a strided axis
         stray = (size > _FAINTEST * self.contrast.mean(-1)) & ~self.planned
         _, rows, columns = stray.nonzero(as_tuple=True)
         departure = departure[stray]
