@@ -76,12 +76,12 @@ class Tuning:
 
     def rounds(self, sources: Sequence[Sequence[Source]], out: Path) -> list[Round]:
         """Run a round on each list of sources."""
-        from .trainer import train
+        from .trainer import CHECKPOINT, train
 
         tuning, done = self, []
         for number, some in enumerate(sources, 1):
             folder = out / f"round-{number}"
-            if (folder / "checkpoint.safetensors").exists() or (folder / "lora").exists():
+            if (folder / CHECKPOINT).exists() or (folder / "lora").exists():
                 tuning = replace(tuning, overwrite=False)  # weights were trained on the pairs that are there
             pairs = tuning.sampled_pairs(some, folder / "pairs")
             training = replace(self.recipe.training, seed=self.recipe.training.seed + number - 1)

@@ -33,7 +33,7 @@ from .settings import Training
 from .validation import Validation, hold_out
 
 _PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16"}
-_CHECKPOINT, _LOG, _PLOT = "checkpoint.safetensors", "log.csv", "training.png"
+CHECKPOINT, _LOG, _PLOT = "checkpoint.safetensors", "log.csv", "training.png"
 _FREE_TO_CHANGE = ("gradient_checkpointing", "accumulation")  # on resuming; the batches of a step must add up alike
 
 
@@ -80,7 +80,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
             validations=training.validations,
             settings=identity,
         )
-        progress = fit(job, out / _CHECKPOINT, accelerator)
+        progress = fit(job, out / CHECKPOINT, accelerator)
         record = {"format": TRAINING_FORMAT, "identity": hash_value(identity), "training": asdict(training)}
         record |= {"generator": asdict(generator), "hashes": generator.hashes, "pairs": len(kept)}
         record |= {"last": progress.log[-1], "validation": progress.validation, "kept": progress.best_row}
@@ -96,7 +96,7 @@ def _check_folder(out: Path) -> None:
     if out.exists() and not (out.is_dir() and os.access(out, os.W_OK)):
         raise InputError(f"{out} is not a folder that may be written to; choose another --out")
     for file in (out / _LOG, out / _PLOT):
-        if file.exists() and not (out / _CHECKPOINT).exists():
+        if file.exists() and not (out / CHECKPOINT).exists():
             raise InputError(f"{file} already exists; move it, or choose another --out")
 
 

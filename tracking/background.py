@@ -69,7 +69,7 @@ def disc_mask(shape: tuple[int, ...], circles: np.ndarray, margin: float, scale:
 
 
 def colors_at(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., 3) the picture's pixels at points (..., 2), or the nearest ones inside."""
+    """The picture's pixels at points (..., 2), or the nearest ones inside: (..., 3), or (...) if it is one plane."""
     x, y = points[..., 0].astype(int), points[..., 1].astype(int)
     return picture[y.clip(0, picture.shape[0] - 1), x.clip(0, picture.shape[1] - 1)].astype(float)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from .background import difference
+from .background import colors_at, difference
 from .look import Look
 
 _SAME = 45  # levels, in the channel that differs most
@@ -78,8 +78,7 @@ def _is_marking(patch: np.ndarray, painted: np.ndarray, hole: np.ndarray, paint:
     """A highlight differs less from the paint, and the soft edge or the outline of a plain ball is thinner."""
     within = cv2.fillPoly(np.zeros_like(painted), [hole], 1) > painted
     middle = hole.mean(axis=0)
-    x, y = np.rint(middle + 1.25 * (hole - middle)).astype(int).reshape(-1, 2).T
-    thick = painted[y.clip(0, len(painted) - 1), x.clip(0, painted.shape[1] - 1)].mean() > 0.6 * 255
+    thick = colors_at(painted, np.rint(middle + 1.25 * (hole - middle))).mean() > 0.6 * 255
     return bool(thick and np.median(np.abs(patch[within] - paint).max(axis=1)) > 2.2 * _SAME)
 
 

@@ -42,8 +42,7 @@ def _enclosed(edges: np.ndarray) -> np.ndarray:
     peaks = np.flatnonzero((room >= cv2.dilate(room, np.ones((5, 5), np.uint8))) & (room > 1.9))
     y, x = np.divmod(peaks[room.ravel()[peaks] < 0.45 * min(room.shape)], room.shape[1])
     radii = room[y, x]
-    around = (np.column_stack([x, y])[:, None] + 0.5 + 0.7 * radii[:, None, None] * _NORMALS[::2]).astype(int)
-    nearer = room[around[..., 1].clip(0, room.shape[0] - 1), around[..., 0].clip(0, room.shape[1] - 1)]
+    nearer = colors_at(room, np.column_stack([x, y])[:, None] + 0.5 + 0.7 * radii[:, None, None] * _NORMALS[::2])
     closed = np.flatnonzero((nearer < 0.45 * radii[:, None] + 0.7).mean(axis=1) > 0.6)
     return np.column_stack([x + 0.5, y + 0.5, radii + 0.4])[closed]
 
