@@ -7,10 +7,10 @@ from .guidance import OracleGuidance as OracleGuidance
 from .guidance import SmallestErrorGuidance as SmallestErrorGuidance
 from .guidance import TrajectoryGuidance as TrajectoryGuidance
 from .guidance import attach as attach
+from .inference import Simulation as Simulation
+from .inference import rollout as rollout
 from .models import BilliardsPipeline as BilliardsPipeline
 from .sim import InitialCondition as InitialCondition
 from .sim import Scene as Scene
-from .sim import Simulation as Simulation
-from .sim import rollout as rollout
 
 __version__: str

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from physcorr.sim import Laws, Scene, simulate
-from physcorr.tracking import Look
+from physcorr.sim import Laws, Look, Scene, simulate
 
 PIXELS, SIDE, FPS, FRAMES = 64, 10.0, 15.0, 25
 RADIUS, GRAVITY, SPEEDS = 0.9, 12.0, (5.0, 10.0)  # world units and seconds

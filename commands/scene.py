@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
-    from ..sim import Simulation, billiards
+    from ..inference import Simulation
+    from ..sim import billiards
     from ..video import npz_beside
 
     if args.clip == "billiards" and not clip.exists():

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,8 @@ from ..errors import InputError
 from . import options
 
 if TYPE_CHECKING:
-    from ..report.batch import ScoreJob
-    from ..report.entries import Entry
+    from ..eval.batch import ScoreJob
+    from ..eval.entries import Entry
     from ..runs import Outcome
 
 _PAGE, _TABLE, _OVERLAYS = "index.html", "scores.csv", "physcorr-overlays"
@@ -39,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..report.compare import read_their_scores
-    from ..report.scores import outcome_row, summary, text_report
+    from ..eval.compare import read_their_scores
+    from ..report.scores import comparison_report, outcome_row, summary, text_report
     from ..runs import claim_files
 
     entries, job = _entries(args), _job(args)
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     parts = [
         text_report(scored) if scored and not args.json else [],
         summary(scored, len(outcomes) - len(scored)),
-        theirs.report(rows) if theirs else [],
+        comparison_report(theirs, rows) if theirs else [],
     ]
     if any(parts):
         print("\n\n".join("\n".join(lines) for lines in parts if lines), file=sys.stderr if args.json else sys.stdout)
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _entries(args: argparse.Namespace) -> list["Entry"]:
-    from ..report.entries import gather_entries, with_references
+    from ..eval.entries import gather_entries, with_references
 
     entries = gather_entries(args.paths)
     if args.reference:
@@ -76,8 +77,8 @@ def _entries(args: argparse.Namespace) -> list["Entry"]:
 
 
 def _job(args: argparse.Namespace) -> "ScoreJob":
-    from ..report.batch import ScoreJob
-    from ..report.entries import scene_source
+    from ..eval.batch import ScoreJob
+    from ..eval.entries import scene_source
 
     job = ScoreJob(
         scene=None if args.scene is None else scene_source(args.scene),
@@ -89,8 +90,11 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
         reference_crop=args.reference_crop,
         use_npz=not args.ignore_npz,
         keep_tracks=args.tracks is not None,
-        overlays=args.report and args.report.absolute() / _OVERLAYS,
     )
+    if args.report:
+        from ..report.clips import draw_clip
+
+        job.draw = partial(draw_clip, args.report.absolute() / _OVERLAYS)
     job.load(job.scene)  # a bad scene is one mistake, not a failure of every clip
     return job
 
@@ -101,9 +105,9 @@ def _score_all(args: argparse.Namespace, job: "ScoreJob", entries: Sequence["Ent
     from ..runs import plain, run_all, say
     from ..video import GENERATED_MARK
 
-    if job.overlays:
-        job.overlays.mkdir(exist_ok=True)
-        (job.overlays / GENERATED_MARK).touch()
+    if args.report:
+        (args.report / _OVERLAYS).mkdir(exist_ok=True)
+        (args.report / _OVERLAYS / GENERATED_MARK).touch()
     for outcome in run_all(job, entries, workers=args.workers, scheduler=args.scheduler, start_here=True, unit="clip"):
         if args.json:
             say(json.dumps(plain(outcome_row(outcome))), sys.stdout)

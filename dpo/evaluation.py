@@ -8,11 +8,11 @@ from typing import Any
 from ..errors import InputError
 from ..eval import Difference, scorable_transitions
 from ..experiments.sweep.analysis import Comparison, Measures, Pair, describe_difference
+from ..inference import rollout
 from ..report import format_value, write_csv
 from ..report.page import Page, Showing, write_page
 from ..runs import claim, write_json
 from ..runs.store import hash_value
-from ..sim import rollout
 from .generator import Generator, sample_groups
 from .provenance import seen_by
 from .records import refuse_other_results

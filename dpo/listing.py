@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..report.reading import VIDEO_COLUMN, Table, read_table
+from ..eval.reading import VIDEO_COLUMN, Table, read_table
 from ..video import find_clips
 from .reward.judge import Candidate
 from .reward.questions import PROMPT_COLUMN, prompt_key

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from ..eval import Difference
 from ..eval.validity import penalised_distances, transitions
-from ..sim import Simulation, rollout
+from ..inference import Simulation, rollout
 
 _HORIZON, _FAULT_WINDOW, _SPEED_WINDOW, _PRICE_WINDOW = 5, 3, 5, 9  # frames
 _WEIGHT_1, _WEIGHT_5 = 2.0, 0.6  # rollout-1 places a fault more exactly, and is about an eighth of the size

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..eval.overlap import count_collisions
+from ..inference import Simulation, estimate_state
 from ..runs.store import hash_files, hash_value
-from ..sim import CLIP_FRAMES, Scene, Simulation, billiards, billiards_path, estimate_state, simulate
+from ..sim import CLIP_FRAMES, Scene, billiards, billiards_path, simulate
 from ..video import npz_beside, open_clip
 from .listing import list_candidates, read_lines
 from .reward.questions import prompt_key

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..sim import Simulation
+from ..inference import Simulation
 from ..tracking.assignment import assign
 
 FrameRange = tuple[int | None, int | None]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..sim import Simulation
-from ..sim.gaps import count_within_reach
-from ..sim.repair import HIT_BALL
+from ..inference import Simulation
+from ..inference.gaps import count_within_reach
+from ..inference.repair import HIT_BALL
 from ..tracking import OUTSIDE
 from .overlap import nearest_balls, wall_gaps
 

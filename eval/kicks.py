@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..sim import Simulation, rollout, simulate
+from ..inference import Simulation, rollout
+from ..inference.repair import HIT_BALL
+from ..sim import simulate
 from ..sim.exact import HOP
-from ..sim.repair import HIT_BALL
 from ..tracking.background import PLAIN, is_flat
 from .evidence import Evidence
 from .speed import energies

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..sim import Simulation
-from ..sim.gaps import neighbour_gaps
-from ..sim.repair import HIT_BALL
+from ..inference import Simulation
+from ..inference.gaps import neighbour_gaps
+from ..inference.repair import HIT_BALL
 
 
 def nearest_balls(sim: Simulation) -> tuple[np.ndarray, np.ndarray]:

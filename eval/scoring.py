@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..sim import Simulation, rollout
-from ..sim.clock import frame_ticks
-from ..sim.setting import SceneSource
-from ..sim.simulation import retimed
+from ..inference import Simulation, rollout
+from ..inference.clock import frame_ticks
+from ..inference.simulation import retimed
+from ..sim import SceneSource
 from ..tracking import MISSING, WRONG_COLOR
 from ..video import Crop
 from .difference import Difference, reference_distances

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..sim import Simulation, simulate
+from ..inference import Simulation
+from ..sim import simulate
 from ..sim.exact import HOP
 
 _STILL_PIXELS = 0.15  # a frame: below this RMS speed, nothing should move

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..sim import Simulation, rollout
-from ..sim.simulation import source_frames
+from ..inference import Simulation, rollout
+from ..inference.simulation import source_frames
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
 from .difference import Difference, mean_over_balls
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..sim import Simulation
+from ..inference import Simulation
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
 from ..tracking.doubts import BRIEF
 from .evidence import Evidence

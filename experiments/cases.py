@@ -9,9 +9,9 @@ import numpy as np
 from ..errors import InputError
 from ..guidance import Context
 from ..guidance.context import MOVING_FRAMES
+from ..inference import estimate_state
 from ..models import Adapter, Sampling
-from ..sim import Scene, billiards, billiards_path, draw, estimate_state, load_scene
-from ..sim.setting import SceneSource
+from ..sim import Scene, SceneSource, billiards, billiards_path, draw, load_scene
 from ..video import Clip, npz_beside, open_clip
 from .sizing import Size, resized
 

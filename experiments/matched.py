@@ -13,11 +13,12 @@ from ..errors import InputError
 from ..eval import score
 from ..guidance import Context, Method
 from ..guidance.context import DraftNotReady
+from ..inference import Simulation
 from ..models import Adapter, BilliardsPipeline, Sampling, Step
 from ..report.audit import plot_audit
 from ..report.comparison import Panel, side_by_side
 from ..runs import atomic_folder, claim, refuse_existing, write_json
-from ..sim import Scene, Simulation
+from ..sim import Scene
 from ..video import write_video
 from .cases import Case, OpenCase
 from .generation import CONTROL, Generation, generate, starting_noise

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..inference import Simulation, estimate_state
 from ..models import Step, to_frames
-from ..sim import Scene, Simulation, estimate_state, simulate
-from ..sim.setting import SceneSource
+from ..sim import Scene, SceneSource, simulate
 from ..tracking import OUTSIDE
 from ..video import Clip, open_clip
 from .painter import Painter

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ..eval import penalised_errors, usable_sources
+from ..inference import Simulation
 from ..models import Adapter, to_frames
-from ..sim import Simulation
 from .context import Context
 
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import binary_erosion, distance_transform_edt
 
-from ..sim import Discs, Simulation
+from ..inference import Simulation
+from ..sim import Discs
 
 # Where a ball is blurred or half formed, the background shows through: such pixels count only if none is better,
 # since a real ball may have a patch of the background's colour; and in a model's draft, never.

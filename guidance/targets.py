@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..sim import frame_discs, simulate
+from ..inference import frame_discs
+from ..sim import simulate
 from .draft import Draft
 
 # Called with the draft, the source frame, and the span of frames that the loss needs. Returns those frames, uint8.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..sim import Simulation
+from ..inference import Simulation
 
 _PANEL_SIDE = 320  # pixels, on the longer side
 _HEADER, _GAP = 28, 8

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..eval import Violation, expected_centers
-from ..sim import Simulation
+from ..inference import Simulation
 from ..tracking import MISSING, SEEN, WRONG_COLOR
 from ..tracking.link import EXTRA
 from ..video import Clip, write_video

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..eval.batch import Scored
+from ..eval.compare import TheirScores
 from ..eval.scoring import RELIABLE_SHARE, SCORER_VERSION
 from ..eval.statistics import mean_interval
 from ..runs import Outcome
-from .batch import Scored
 from .tables import Row, format_table, format_value
 
 _COLUMNS = (
@@ -93,6 +94,15 @@ def summary(scored: Sequence[Scored], failed: int) -> list[str]:
             f"The clips were scored under different {how} ({kinds} sets), so their errors cannot be compared. "
             "To share one scene, run 'physcorr scene TRUE_CLIP' and pass its file as --scene."
         )
+    return lines
+
+
+def comparison_report(theirs: TheirScores, rows: Sequence[Row]) -> list[str]:
+    """How our scores agree with a user's own, and what was left out."""
+    lines = [f"Against {theirs.path} (bias: ours less theirs, with its 95% interval; rank: Spearman's correlation):"]
+    lines += format_table(theirs.agreements(rows)).splitlines()
+    if (left_out := len(rows) - len(theirs.matched(rows))) or theirs.unmatched:
+        lines.append(f"Left out: {left_out} of the clips, and {theirs.unmatched} of its rows, which have no partner.")
     return lines
 
 

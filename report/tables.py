@@ -6,11 +6,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..eval.reading import FORMULA_STARTS
 from ..runs import atomic_path, plain
 
 Row = Mapping[str, Any]
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run text that starts so
 
 
 def format_value(value: Any) -> str:

@@ -1,38 +1,47 @@
-"""Scenes, engines, tracked simulations and drawing."""
+"""The forward model: scenes, engines and drawing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from .billiards import CLIP_FRAMES, billiards, billiards_path
 from .conditions import InitialCondition
 from .describe import describe
-from .drawing import Discs, draw, draw_discs, frame_discs, redraw
+from .drawing import Discs, draw, draw_discs
 from .engines import simulate
-from .files import load_scene, save_scene
+from .files import SceneSource, load_scene, save_scene
+from .look import Look
 from .npz import Record, read_npz, write_npz
 from .scene import Laws, Scene
-from .setting import infer_scene
-from .simulation import Simulation, rollout
-from .state import estimate_state
+
+if TYPE_CHECKING:
+    from ..inference import Simulation, rollout
 
 __all__ = [
     "CLIP_FRAMES",
     "Discs",
     "InitialCondition",
     "Laws",
+    "Look",
     "Record",
     "Scene",
+    "SceneSource",
     "Simulation",
     "billiards",
     "billiards_path",
     "describe",
     "draw",
     "draw_discs",
-    "estimate_state",
-    "frame_discs",
-    "infer_scene",
     "load_scene",
     "read_npz",
-    "redraw",
     "rollout",
     "save_scene",
     "simulate",
     "write_npz",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The published scripts take these two from here. They load on first use, so the engines need no tracker."""
+    if name not in ("Simulation", "rollout"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("physcorr.inference"), name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..tracking import Look
+from .look import Look
 from .scene import MAX_BALLS, Laws, Scene
 
 

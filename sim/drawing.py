@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tracking import PART, SEEN
-from ..tracking.compiled import compiled
+from ..runs.compiled import compiled
 from .scene import Scene
-from .simulation import Simulation
 
 
 class Discs(NamedTuple):
@@ -29,38 +27,11 @@ def draw(scene: Scene, centers: np.ndarray) -> np.ndarray:
     return frames
 
 
-def frame_discs(sim: Simulation, frame: int) -> Discs:
-    """One frame's detections, as new arrays: the balls in order, then the extras.
-
-    A ball seen in its own colour has the scene's radius and colour; any other disc has those that were measured.
-    """
-    if sim.tracks is None:
-        raise ValueError("this simulation was not tracked from frames, so it has no detections; use `draw`")
-    found, look = sim.tracks.detections, sim.scene.look
-    rows = found.rows(range(len(sim))[frame])
-    owners = sim.tracks.owners[rows]
-    order = np.argsort(np.where(owners < 0, sim.scene.balls, owners), kind="stable")
-    order = order[owners[order] != PART]
-    balls, radii, colors = owners[order], found.radii[rows][order], found.colors[rows][order].round().astype(np.uint8)
-    proper = (balls >= 0) & (sim.status[frame, np.maximum(balls, 0)] == SEEN)
-    radii[proper], colors[proper] = look.radii[balls[proper]], look.colors[balls[proper]]
-    return Discs(found.centers[rows][order] / sim.scene.pixels_per_unit, radii, colors, balls)
-
-
 def draw_discs(scene: Scene, discs: Discs) -> np.ndarray:
     """One frame (H, W, 3) uint8."""
     frame = scene.look.background.copy()
     _paint_discs(frame, scene, discs.centers, discs.radii, discs.colors)
     return frame
-
-
-def redraw(sim: Simulation, frames: slice = slice(None)) -> np.ndarray:
-    """Those frames (t, H, W, 3) uint8 drawn from the detections, extras too."""
-    chosen = range(len(sim))[frames]
-    drawn = np.empty((len(chosen), *sim.scene.look.background.shape), np.uint8)
-    for slot, frame in zip(drawn, chosen, strict=True):
-        slot[...] = draw_discs(sim.scene, frame_discs(sim, frame))
-    return drawn
 
 
 def _paint_discs(frame: np.ndarray, scene: Scene, centers: np.ndarray, radii: np.ndarray, colors: np.ndarray) -> None:

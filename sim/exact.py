@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tracking.compiled import compiled, inner
+from ..runs.compiled import compiled, inner
 from .flight import fly, time_to_ball, time_to_wall
 from .scene import Physics
 

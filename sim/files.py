@@ -13,15 +13,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..runs import write_text
-from ..tracking import Look
-from ..tracking.look import HIDDEN
 from ..video.source import MOST_SIDE
 from .billiards import billiards
 from .conditions import box_scene
+from .look import HIDDEN, Look
 from .npz import npz_scene
 from .scene import OPEN_WALLS, SIDES, Laws, Scene, check_laws
 
 FORMAT = 1
+SceneSource = Scene | str | os.PathLike
 
 
 def save_scene(scene: Scene, path: str | os.PathLike) -> None:
@@ -75,7 +75,7 @@ def _background_text(look: Look) -> str:
     return '"""\n' + "\n".join(code[start : start + 120] for start in range(0, len(code), 120)) + '\n"""'
 
 
-def load_scene(source: Scene | str | os.PathLike) -> Scene:
+def load_scene(source: SceneSource) -> Scene:
     """The scene named "billiards", that of a TOML file, or the constants of an NPZ file."""
     if isinstance(source, Scene):
         return source

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tracking.compiled import inner
+from ..runs.compiled import inner
 from .scene import Physics
 
 

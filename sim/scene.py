@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..tracking import Look
+from .look import Look
 
 DEFAULT_SIDE = 10.0  # world units along a picture's longer side, unless told otherwise
 DEFAULT_FPS = 15.0  # for frames that come without timestamps

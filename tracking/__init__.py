@@ -3,7 +3,6 @@
 from .detect import detect
 from .discs import Detections
 from .link import EXTRA, MISSING, OUTSIDE, PART, SEEN, WRONG_COLOR, Tracks, link_frame
-from .look import Look
 
 __all__ = [
     "EXTRA",
@@ -13,7 +12,6 @@ __all__ = [
     "SEEN",
     "WRONG_COLOR",
     "Detections",
-    "Look",
     "Tracks",
     "detect",
     "link_frame",

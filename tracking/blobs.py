@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
+from ..sim.look import HIDDEN
 from .colors import dot, minus, pixel
-from .compiled import inner
 from .discs import MISFIT, RADIUS, SOFTNESS, X, Y, disc_color
-from .look import HIDDEN
 
 
 @inner

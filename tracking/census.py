@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..sim.look import Look
 from .background import disc_mask
 from .discs import ARC, SUPPORT
 from .link import EXTRA, SEEN, WRONG_COLOR, Tracks
-from .look import Look
 
 _CHAIN = 6  # frames that an extra must last to be taken for a ball
 _SAME_SIZE = 0.025

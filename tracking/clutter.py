@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
 from .colors import Color, dot, plus, same_paint, squared_distance
-from .compiled import inner
 from .discs import ARC, CONTRAST, MISFIT, RADIUS, STEP, SUPPORT, X, Y, disc_color
 
 _FAINT_SHARE, _PLAIN_CONTRAST = 0.4, 60.0  # of a ball's contrast; an RGB distance that is enough beside any ball

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .compiled import inner
+from ..runs.compiled import inner
 
 Color = tuple[float, float, float]
 

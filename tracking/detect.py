@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..runs.compiled import compiled, inner, read_only
+from ..sim.look import Look
 from .blobs import center_on_mass
 from .colors import pixel, same_paint, squared_distance
-from .compiled import compiled, inner, read_only
 from .discs import ARC, BLUE, DISC_COLUMNS, GREEN, RADIUS, RED, SUPPORT, Detections, X, Y, disc_color
 from .echoes import drop_echoes, is_repeat
 from .edge import RING_COLUMNS, SECTOR_COLUMNS, SECTORS, refine
-from .look import Look
 from .markings import painted_over
 from .outline import RAYS, best_circle, cast_rays
 from .paint import measure_contrast, read_inside

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runs.compiled import inner
 from .colors import Color
-from .compiled import inner
 
 # A disc is one row of floats. Lengths are pixels. SUPPORT is the share of rays that ended on its circle, ARC the share
 # of its edge that shows against the background, and MISFIT the mean distance between that edge and the circle.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..sim.look import Look
 from .discs import ARC, BLUE, MISFIT, RADIUS, RED, SOFTNESS, SUPPORT
 from .link import EXTRA, MISSING, PART, Tracks
-from .look import Look
 
 _SAME_COLOR = 45.0  # levels, in the channel that differs most
 BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
 from .blobs import shapelessness
 from .colors import same_paint
-from .compiled import inner
 from .discs import ARC, CONTRAST, DISC_COLUMNS, RADIUS, SOFTNESS, SUPPORT, X, Y, disc_color
 
 

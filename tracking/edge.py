@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
+from ..sim.look import HIDDEN
 from .colors import Color, edge_dot, minus, pixel, plus, same_paint
-from .compiled import inner
 from .discs import ARC, MISFIT, RADIUS, SOFTNESS, SUPPORT, X, Y, disc_color
-from .look import HIDDEN
 
 SECTORS = 16
 _NORMALS = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(SECTORS) + 0.5) * 2 * np.pi / SECTORS])

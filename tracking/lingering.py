@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ..sim.look import Look
 from .background import (
     PLAIN,
     SAME,
@@ -16,7 +17,6 @@ from .background import (
 )
 from .detect import detect
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT
-from .look import Look
 from .patches import Patches, examine, find_circles
 from .screening import resemblances
 

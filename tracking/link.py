@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runs.compiled import compiled, inner
 from .assignment import assign
 from .clutter import is_clutter, is_faint, is_part
 from .colors import Color, dot, minus, pixel_near, plus, same_paint, squared_distance
-from .compiled import compiled, inner
 from .detect import LARGEST, SMALLEST
 from .discs import ARC, RADIUS, SOFTNESS, SUPPORT, Detections, X, Y, disc_color
 

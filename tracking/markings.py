@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from ..sim.look import Look
 from .background import colors_at, difference
-from .look import Look
 
 _SAME = 45  # levels, in the channel that differs most
 _LEAST_AREA = 60  # pixels: a smaller ball has no room for a marking

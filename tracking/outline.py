@@ -5,9 +5,9 @@ A visible arc is enough, so balls that touch, overlap, leave the picture or lie 
 
 import numpy as np
 
+from ..runs.compiled import inner
+from ..sim.look import HIDDEN
 from .colors import pixel, same_paint, squared_distance
-from .compiled import inner
-from .look import HIDDEN
 
 RAYS = 20
 _DIRECTIONS = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(RAYS) + 0.3) * 2 * np.pi / RAYS])

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
+from ..sim.look import HIDDEN
 from .colors import pixel, pixel_near, plus, same_paint, squared_distance
-from .compiled import inner
 from .discs import ARC, BLUE, CONTRAST, GREEN, RADIUS, RED, SOFTNESS, STEP, X, Y, disc_color
-from .look import HIDDEN
 
 _AROUND = np.array([(np.cos(a), np.sin(a)) for a in (np.arange(10) + 0.3) * np.pi / 5])
 _HIGHLIGHT = 15.0  # levels, in every channel

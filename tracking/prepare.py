@@ -6,7 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from .look import Look
+from ..sim.look import Look
 
 _LEVEL_STEP = 8  # smaller changes of light do no harm
 

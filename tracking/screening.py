@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..sim.look import Look
 from .background import color_shares, is_tinted
 from .discs import CONTRAST, MISFIT, RADIUS, SOFTNESS, STEP, SUPPORT, Detections
-from .look import Look
 from .patches import examine
 
 _WHOLE = 0.5  # the support of a disc that is plainly one

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..runs.compiled import inner
+from ..sim.look import HIDDEN
 from .colors import pixel, same_paint, squared_distance
-from .compiled import inner
-from .look import HIDDEN
 
 _UNBOUNDED = 10_000
 

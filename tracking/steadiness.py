@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from ..sim.look import Look
 from .background import difference, disc_mask
-from .look import Look
 from .prepare import lit_runs
 
 _MOVED_SHARE = 0.02  # of the picture outside the balls

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
+from ..sim.look import Look
 from .background import PLAIN, cleared, disc_mask, fill, is_flat, median_frame, noise_threshold, uncovered_median
 from .captions import find_overlay
 from .detect import LARGEST, SMALLEST, detect
 from .discs import CONTRAST, RADIUS, SOFTNESS, Detections
 from .lingering import lingering_balls, unstained
-from .look import Look
 from .markings import painted_over, shows_markings
 from .screening import Screened, resemblances, screen, usual_balls, without_scenery
 from .steadiness import background_moves

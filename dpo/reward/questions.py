@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
+from ...eval.reading import read_table
 from ...report import write_csv
-from ...report.reading import read_table
 
 PROMPT_COLUMN = ("prompt", "caption", "text")
 _QUESTION, _ANSWER = ("question",), ("answer", "expected", "expected_answer")

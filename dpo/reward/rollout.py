@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...eval import SCORER_VERSION, Score, score
+from ...inference import Simulation, infer_scene
 from ...runs.store import hash_files
-from ...sim import Scene, Simulation, infer_scene, load_scene
+from ...sim import Scene, load_scene
 from ...video import npz_beside, open_clip
 from .judge import Candidate, Verdict
 

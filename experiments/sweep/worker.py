@@ -11,9 +11,10 @@ import numpy as np
 
 from ...errors import InputError
 from ...eval import score
+from ...inference import Simulation
 from ...models import Adapter, Sampling
 from ...runs.store import Store, hash_files
-from ...sim import Scene, Simulation
+from ...sim import Scene
 from ...video import write_video
 from ..cases import Case, OpenCase, any_case
 from ..generation import CONTROL, generate

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from physcorr.dpo.local import local_costs, local_pairs, local_speeds, priced_costs, sides_of
-from physcorr.sim import Simulation, billiards, billiards_path
+from physcorr.inference import Simulation
+from physcorr.sim import billiards, billiards_path
 
 
 def costs_of(centers):

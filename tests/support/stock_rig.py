@@ -10,8 +10,7 @@ from tiny import BUILDERS, tiny_pipeline
 from physcorr import TrajectoryGuidance, attach
 from physcorr.guidance import Context
 from physcorr.models import adapt
-from physcorr.sim import Laws, Scene, draw, simulate
-from physcorr.tracking import Look
+from physcorr.sim import Laws, Look, Scene, draw, simulate
 
 FRAMES, SIDE, STEPS = 17, 32, 5
 PIPELINES = list(BUILDERS)

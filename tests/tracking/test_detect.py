@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from physcorr.tracking import Look, detect
+from physcorr.sim import Look
+from physcorr.tracking import detect
 
 
 def picture(look, centers):

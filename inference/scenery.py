@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..sim.scene import OPEN_WALLS, Scene
 from ..tracking import Tracks
 from ..tracking.background import PLAIN, is_flat
 from ..tracking.census import never_moving
@@ -9,7 +10,6 @@ from ..tracking.discs import MISFIT
 from ..tracking.screening import is_foreign
 from .fit import fit_scene
 from .gaps import neighbour_gaps
-from .scene import OPEN_WALLS, Scene
 
 
 def find_scenery(scene: Scene, tracks: Tracks) -> np.ndarray:

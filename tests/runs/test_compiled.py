@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-HEAD = "from physcorr.tracking.compiled import compiled, inner\n"
+HEAD = "from physcorr.runs.compiled import compiled, inner\n"
 
 
 def test_a_change_to_a_called_file_is_compiled_again(tmp_path):

@@ -1,7 +1,6 @@
 """Scoring one entry of a batch: the job that the executor hands to its workers."""
 
-import hashlib
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..eval import Score, expected_centers, reference_distances, score
-from ..eval.difference import mean_over_balls
-from ..runs import atomic_path
-from ..sim import Scene, Simulation, describe, load_scene, read_npz
+from ..inference import Simulation
+from ..sim import Scene, describe, load_scene, read_npz
 from ..video import Clip, Crop, npz_beside, open_clip
 from .entries import Entry
+from .scoring import Score, score
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class ScoreJob:
     reference_crop: Crop | None = None
     use_npz: bool = True
     keep_tracks: bool = False
-    overlays: Path | None = None  # the folder to write them in
+    draw: Callable[[Entry, Simulation, Score, Any, Clip | None], Path] | None = None  # writes an overlay
     _truth: dict[tuple, Simulation] = field(default_factory=dict, repr=False)  # the last reference, tracked
     _scenes: dict[Path | str, Scene] = field(default_factory=dict, repr=False)
 
@@ -72,7 +70,7 @@ class ScoreJob:
             describe(sim.scene) + notes,
             _rounded_laws(sim.scene),
             replace(sim, scene=_without_picture(sim.scene)) if self.keep_tracks else None,
-            self.overlays and _draw(self.overlays / _overlay_name(entry), sim, result, reference, clip),
+            self.draw(entry, sim, result, reference, clip) if self.draw else None,
         )
 
     def load(self, source: Path | str | None) -> Scene | Path | None:
@@ -119,27 +117,3 @@ def _rounded_laws(scene: Scene) -> tuple:
 def _without_picture(scene: Scene) -> Scene:
     """Thousands of kept backgrounds would fill memory. An array of no channels keeps the size."""
     return replace(scene, look=replace(scene.look, background=scene.look.background[..., :0].copy()))
-
-
-def _overlay_name(entry: Entry) -> str:
-    """Clips in different folders often share a stem."""
-    stem = re.sub(r"[^\w-]", "_", entry.path.stem, flags=re.ASCII)[:60]
-    return f"{stem}-{hashlib.sha256(ascii((entry.name, entry.scene)).encode()).hexdigest()[:10]}.mp4"
-
-
-def _draw(path: Path, sim: Simulation, result: Score, reference: Any, clip: Clip | None) -> Path:
-    from .overlay import write_overlay
-    from .plots import error_by_frame
-
-    errors = {
-        f"rollout-{horizon}": mean_over_balls(
-            np.linalg.norm(expected_centers(sim, horizon) - sim.centers, axis=2), np.nan
-        )
-        for horizon in (1, 5)
-    }
-    if reference is not None:
-        errors["from the reference"] = reference_distances(sim, reference)
-    write_overlay(path, sim, result.violations, clip)
-    with atomic_path(path.with_suffix(".png")) as draft:
-        draft.write_bytes(error_by_frame(errors, sim.scene.context, result.violations))
-    return path

@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .tables import FORMULA_STARTS
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run text that starts so
 
 VIDEO_COLUMN = ("video", "video_path", "path", "file", "filename", "clip", "mp4", "name")
 

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..sim import SceneSource
+from ..sim.conditions import InitialCondition
+from ..sim.exact import advance_each
+from ..sim.scene import Scene
 from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
 from ..tracking.doubts import doubtful_extras, doubts_of
 from ..video import Crop, open_clip
 from .clock import on_source_clock
-from .conditions import InitialCondition
-from .exact import advance_each
 from .follow import status_of
 from .repair import repair_velocities
-from .scene import Scene
-from .setting import SceneSource, scene_for_tracks, track_clip
+from .setting import scene_for_tracks, track_clip
 
 
 @dataclass(frozen=True, eq=False)

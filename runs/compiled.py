@@ -12,7 +12,7 @@ from numba import njit
 from numba.core import event
 from numba.extending import is_jitted
 
-from ..runs import say
+from .executor import say
 
 _Function = TypeVar("_Function", bound=Callable)
 _OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": True}
@@ -49,7 +49,7 @@ def compiled(function: _Function) -> _Function:
 def inner(function: _Function) -> _Function:
     """For a function that only compiled code calls, and that makes no array: it needs no wrapper and no counting."""
     # Pixel sums may be reordered. The engines may not: a seed must give the same chaotic path on every machine.
-    loose = {"contract", "arcp", "reassoc", "nsz"} if function.__module__.startswith(__package__) else False
+    loose = {"contract", "arcp", "reassoc", "nsz"} if function.__module__.startswith("physcorr.tracking") else False
     return cast(_Function, njit(fastmath=loose, **_INNER_OPTIONS)(_stamped(function)))
 
 

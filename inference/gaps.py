@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..tracking.compiled import compiled
+from ..runs.compiled import compiled
 
 
 def neighbour_gaps(

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ..runs.compiled import compiled, inner, read_only
+from ..sim.look import HIDDEN
+from ..sim.scene import Physics, Scene
 from ..tracking import EXTRA, MISSING, OUTSIDE, PART, SEEN, Detections, Tracks, link_frame
-from ..tracking.compiled import compiled, inner, read_only
 from ..tracking.discs import RADIUS
-from ..tracking.look import HIDDEN
 from .repair import ALL, Belief, blank_belief, correct, predict
-from .scene import Physics, Scene
 
 _LONGEST_COVER = 10  # frames for which a caption excuses a ball's absence
 

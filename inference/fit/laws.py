@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...tracking import Look
+from ...sim import Look
+from ...sim.scene import SIDES, Laws, Scene
 from ..clock import frame_ticks, on_source_clock
 from ..gaps import neighbour_gaps
-from ..scene import SIDES, Laws, Scene
 from .bounces import Bounces, find_bounces
 from .collisions import fit_collisions
 from .forces import fit_forces

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..errors import InputError
+from ..sim.engines import simulate
 from ..tracking import OUTSIDE
-from .engines import simulate
 from .simulation import Simulation
 
 _MOST_FRAMES = 12  # over more, collisions amplify any error of the laws beyond what averaging gains

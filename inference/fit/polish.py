@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from ..engines import simulate
+from ...sim.engines import simulate
+from ...sim.scene import Laws
 from ..repair import sweep
-from ..scene import Laws
 
 _MOST_BALL_FRAMES = 3000
 _RESTITUTIONS = np.linspace(1, 0, 11).tolist()

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tracking.compiled import compiled, inner
-from .exact import BALL_HITS, GROUP, WALL_HITS, advance, copy_state
-from .flight import flight_terms, fly
-from .scene import Laws, Physics
+from ..runs.compiled import compiled, inner
+from ..sim.exact import BALL_HITS, GROUP, WALL_HITS, advance, copy_state
+from ..sim.flight import flight_terms, fly
+from ..sim.scene import Laws, Physics
 
 ALL, WALLS, FREE = range(3)
 # What a ball met since the last frame, as bit flags.

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from physcorr import Difference, InitialCondition, InputError, Simulation, rollout
-from physcorr.sim import billiards, billiards_path, draw, estimate_state, redraw
+from physcorr.inference import estimate_state, redraw
+from physcorr.sim import billiards, billiards_path, draw
 from physcorr.video import write_video
 
 SCENE = billiards()

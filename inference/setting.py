@@ -1,6 +1,5 @@
 """Settle which scene a clip is tracked under, and track it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..tracking import OUTSIDE, SEEN, Look, Tracks, detect
+from ..sim import Look
+from ..sim.conditions import InitialCondition, box_scene
+from ..sim.files import SceneSource, load_scene
+from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, Scene, check_laws
+from ..tracking import OUTSIDE, SEEN, Tracks, detect
 from ..video import Clip, Crop, open_clip
-from .billiards import as_billiards
-from .conditions import InitialCondition, box_scene
-from .files import load_scene
 from .fit import fit_scene
 from .follow import follow
-from .infer import blank_scene, infer_tracks, unobserved_frames, with_look_of
-from .scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, Scene, check_laws
+from .infer import as_billiards, blank_scene, infer_tracks, unobserved_frames, with_look_of
 
-SceneSource = Scene | str | os.PathLike
 _LOST_SHARE = 0.4  # of the context's balls, or of its background: beyond this, the look is not the clip's
 
 

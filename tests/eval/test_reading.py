@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from physcorr.errors import InputError
+from physcorr.eval.entries import gather_entries
+from physcorr.eval.reading import read_table
 from physcorr.report import format_table, write_csv
-from physcorr.report.entries import gather_entries
-from physcorr.report.reading import read_table
 
 LAYOUT = (("video",), ("rollout_1",))
 

@@ -1,7 +1,8 @@
 import pytest
 
 from physcorr.errors import InputError
-from physcorr.report.compare import read_their_scores
+from physcorr.eval.compare import read_their_scores
+from physcorr.report.scores import comparison_report
 
 CLIPS = ["run/a/1.mp4", "run/b/1.mp4", "run/b/2.mp4", "run/b/cfé7.5.mp4", "run/b/3.mp4"]
 
@@ -17,7 +18,7 @@ def test_bias_and_rank_are_taken_over_the_rows_that_match(tmp_path):
     (found,) = theirs.agreements(rows)
     assert (found["clips"], found["bias"]) == (4, 0.5)
     assert found["rank"] == pytest.approx(1 - 6 * 2 / (4 * 15))  # one neighbouring pair is swapped
-    assert "1 of the clips, and 1 of its rows" in theirs.report(rows)[-1]
+    assert "1 of the clips, and 1 of its rows" in comparison_report(theirs, rows)[-1]
 
 
 @pytest.mark.parametrize(

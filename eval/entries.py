@@ -10,9 +10,8 @@ from ..errors import InputError
 from ..video import Crop, find_clips
 from ..video.finding import unsuffixed
 from ..video.images import IMAGE_SUFFIXES, is_animated
-from .given_tracks import GivenTracks
+from .given_tracks import TRACK_LAYOUT, GivenTracks, X, read_tracks
 from .reading import VIDEO_COLUMN, Table, read_table
-from .tracks import TRACK_LAYOUT, X, read_tracks
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 

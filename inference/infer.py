@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..tracking import SEEN, Look, Tracks, detect
+from ..sim import Look
+from ..sim.billiards import COLORS, DRAWN_RADIUS, RADII_DELTA
+from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene
+from ..tracking import SEEN, Tracks, detect
 from ..tracking.assignment import assign
 from ..tracking.census import latecomers, painted_in, remeasured, with_balls
 from ..tracking.survey import survey
 from ..video import Clip
-from .billiards import as_billiards
 from .fit import fit_scene
 from .follow import follow
-from .scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene
 from .scenery import find_scenery
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 9, 25
@@ -113,3 +114,25 @@ def with_look_of(clip: Clip, scene: Scene) -> Scene | None:
         if sizes[range(len(order)), order].max() < 0.25
         else None
     )
+
+
+def as_billiards(scene: Scene, tolerance: float = 0.05) -> Scene | None:
+    """The scene under the billiards world's laws, if it is square and its balls have that world's size; else None.
+
+    Balls in the standard colours are put in the standard order.
+    """
+    look, (width, height) = scene.look, scene.look.size
+    radius = width * DRAWN_RADIUS / DEFAULT_SIDE
+    errors = look.radii / radius - 1
+    if abs(width - height) > 1 or abs(np.median(errors)) > tolerance or np.abs(errors).max() > 2 * tolerance:
+        return None
+    colors, side = look.colors, scene.world_size[0]
+    if len(colors) == len(COLORS):
+        distances = np.linalg.norm(np.array(COLORS)[:, None] - colors.astype(float), axis=2)
+        order = assign(distances)
+        errors = distances[range(len(order)), order]
+        colors = np.array(COLORS, np.uint8) if errors.max() < 25 else colors[order] if errors.max() < 80 else colors
+    radii = np.full(len(colors), (DRAWN_RADIUS + RADII_DELTA) * side / DEFAULT_SIDE)
+    look = replace(look, colors=colors, radii=np.full(len(colors), radius))
+    laws = Laws(radii, np.ones(len(colors)), (0.0, 0.0, side, side))
+    return replace(scene, look=look, laws=laws, world_size=(side, side), origin="billiards")

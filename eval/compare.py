@@ -2,18 +2,19 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..eval.agreement import agreement
 from ..video.finding import CLIP_SUFFIXES
+from .agreement import agreement
 from .reading import VIDEO_COLUMN, read_table
-from .tables import Row, format_table
 
+Row = Mapping[str, Any]
 _COMPARABLE = (
     *("rollout_1", "rollout_5", "penalised_1", "penalised_5", "ranking_error", "speed_ratio"),
     *("scorable", "missing", "wrong_color", "extra", "reference_distance"),
@@ -31,22 +32,14 @@ class TheirScores:
 
     def agreements(self, rows: Sequence[Row]) -> list[Row]:
         """For each column, the bias and the rank agreement over the clips that both sides scored."""
-        matched, table = self._matched(rows), []
+        matched, table = self.matched(rows), []
         for index, column in enumerate(self.columns):
             theirs = [self.by_clip[row["video"]][index] for row in matched]
             found = agreement([row[column] for row in matched], theirs)
             table.append({"score": column, **(asdict(found) if found else {"clips": 0})})
         return list(table)
 
-    def report(self, rows: Sequence[Row]) -> list[str]:
-        """The same as text, with what was left out."""
-        lines = [f"Against {self.path} (bias: ours less theirs, with its 95% interval; rank: Spearman's correlation):"]
-        lines += format_table(self.agreements(rows)).splitlines()
-        if (left_out := len(rows) - len(self._matched(rows))) or self.unmatched:
-            lines.append(f"Left out: {left_out} of the clips, and {self.unmatched} of its rows, which have no partner.")
-        return lines
-
-    def _matched(self, rows: Sequence[Row]) -> list[Row]:
+    def matched(self, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if "error" not in row and row["video"] in self.by_clip]
 
 
