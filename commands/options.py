@@ -3,6 +3,10 @@
 import argparse
 import math
 from collections.abc import Callable
+from typing import Any
+
+from ..errors import InputError
+from ..notation import parse_frames, parse_points
 
 _HUGE = 1e9  # rates and sizes get squared
 
@@ -45,11 +49,47 @@ def size(text: str) -> tuple[float, ...]:
     return tuple(map(positive_float, sides))
 
 
+def _reporting(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """argparse would replace an InputError's message with its own."""
+
+    def parsed(text: str) -> Any:
+        try:
+            return parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parsed
+
+
 def add_clip_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--crop", type=crop, metavar="X,Y,W,H", help="use only this part of the picture, in pixels")
     parser.add_argument("--fps", type=positive_float, help="the capture rate, where the file's is wrong or absent")
     parser.add_argument("--context", type=positive_int, metavar="N", help="leading frames that no score counts (5)")
     parser.add_argument("--ignore-npz", action="store_true", help="take no constants from NAME.npz beside a clip")
+
+
+def add_detector_argument(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--detector", metavar="learned|sam2|FILE", help="what finds the balls (learned, the built-in network)"
+    )
+
+
+def add_tracking_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--ball",
+        action="extend",
+        type=_reporting(parse_points),
+        metavar="X,Y[,FRAME]",
+        help="follow only the ball at this pixel; repeatable",
+    )
+    add(
+        "--frames",
+        type=_reporting(parse_frames),
+        metavar="FIRST:STOP",
+        help="use only these frames; STOP is the one after the last",
+    )
+    add_detector_argument(parser)
 
 
 def add_executor_arguments(parser: argparse.ArgumentParser) -> None:

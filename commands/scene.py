@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="where to write (CLIP's stem with .scene.toml, in this folder)")
     add("--world-size", type=options.size, metavar="W,H", help="the picture in world units (its longer side is 10)")
     options.add_clip_arguments(parser)
+    options.add_tracking_arguments(parser)
     options.add_overwrite_argument(parser)
 
 
@@ -39,10 +40,18 @@ def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
     from ..video import npz_beside
 
     if args.clip == "billiards" and not clip.exists():
-        if args.world_size or args.crop or args.fps or args.context:
+        if args.world_size or args.crop or args.fps or args.context or args.ball or args.frames or args.detector:
             raise InputError("the billiards scene takes no options; write it as it is, and edit the file")
         return billiards()
     given = None if args.ignore_npz else npz_beside(clip)
     return Simulation.from_video(
-        clip, world_size=args.world_size, fps=args.fps, scene=given, crop=args.crop, context=args.context
+        clip,
+        world_size=args.world_size,
+        fps=args.fps,
+        scene=given,
+        crop=args.crop,
+        context=args.context,
+        frames=args.frames,
+        ball=args.ball,
+        detector=args.detector,
     ).scene

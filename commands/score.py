@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="a video, NPY, folder of clips or frames, manifest CSV or tracks CSV")
     add("--scene", metavar="FILE|billiards", help="one scene for every clip: a TOML or NPZ file (default: inferred)")
     options.add_clip_arguments(parser)
+    options.add_tracking_arguments(parser)
     add(
         "--size", type=options.size, metavar="W,H", help="for a tracks CSV: the picture's size, in the units of x and y"
     )
@@ -79,12 +80,16 @@ def _entries(args: argparse.Namespace) -> list["Entry"]:
 def _job(args: argparse.Namespace) -> "ScoreJob":
     from ..eval.batch import ScoreJob
     from ..eval.entries import scene_source
+    from ..tracking import detector_name
 
     job = ScoreJob(
         scene=None if args.scene is None else scene_source(args.scene),
         crop=args.crop,
         fps=args.fps,
         context=args.context,
+        frames=args.frames,
+        ball=tuple(args.ball or ()),
+        detector=args.detector and detector_name(args.detector),
         size=args.size,
         radius=args.radius,
         reference_crop=args.reference_crop,

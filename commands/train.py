@@ -1,4 +1,4 @@
-"""`physcorr train`: make the built-in model, or a Wan transformer of any size, from scratch."""
+"""`physcorr train`: make the built-in model, a Wan transformer of any size, or the ball detector, from scratch."""
 
 import argparse
 import os
@@ -12,7 +12,7 @@ from .options import add_overwrite_argument, positive_float, positive_int, whole
 
 _MOST_WIDTH, _MOST_LAYERS, _MOST_BATCH = 8192, 100, 1024  # the largest Wan is 5120 wide, with 40 layers
 _WAN_SETTINGS = ("width", "layers", "heads", "ffn_width", "batch", "frames", "learning_rate")
-_USED_ONLY_BY = {"built-in": ("autoencoder_steps",), "wan": ("vae", *_WAN_SETTINGS)}
+_USED_ONLY_BY = {"built-in": ("autoencoder_steps",), "wan": ("vae", *_WAN_SETTINGS), "detector": ()}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="checkpoints and the result; the same command resumes (%(default)s)",
     )
     parser.add_argument("--architecture", choices=_USED_ONLY_BY, default="built-in", help="(%(default)s)")
-    parser.add_argument("--steps", type=positive_int, metavar="N", default=24000, help="of the denoiser (%(default)s)")
+    parser.add_argument(
+        "--steps", type=positive_int, metavar="N", default=24000, help="of the denoiser or the detector (%(default)s)"
+    )
     parser.add_argument("--autoencoder-steps", type=positive_int, metavar="N", help="(a quarter of --steps)")
     parser.add_argument(
         "--seed", type=whole(0, MOST_SEED), metavar="S", default=0, help="of the weights and the clips (0)"
@@ -49,14 +51,24 @@ def run(args: argparse.Namespace) -> None:
             if architecture != args.architecture and vars(args)[name] is not None:
                 raise InputError(f"--{name.replace('_', '-')} needs --architecture {architecture}")
 
+    if args.compile and args.architecture == "detector":
+        raise InputError("the detector is trained without torch.compile; drop --compile")
+
     from ..runs import claim, enough_memory, refuse_unwritable
 
     refuse_unwritable(args.out)
     # Under `accelerate launch`, the first process holds the folder for all.
     held = claim(args.out) if os.environ.get("RANK", "0") == "0" else nullcontext()
     with held, enough_memory("free some, or lower a Wan transformer's --batch, --frames or --width"):
-        folder = _train_wan(args) if args.architecture == "wan" else _train_builtin(args)
-    print(f"model: {folder}\ntry it: physcorr guide --model {shlex.quote(str(folder))}")
+        path = {"built-in": _train_builtin, "wan": _train_wan, "detector": _train_detector}[args.architecture](args)
+    use = "score CLIP --detector" if args.architecture == "detector" else "guide --model"
+    print(f"model: {path}\ntry it: physcorr {use} {shlex.quote(str(path))}")
+
+
+def _train_detector(args: argparse.Namespace) -> Path:
+    from ..models.detector.recipe import train_detector
+
+    return train_detector(args.steps, args.seed, args.out, args.bf16, args.overwrite)
 
 
 def _train_builtin(args: argparse.Namespace) -> Path:

@@ -10,9 +10,11 @@ import numpy as np
 from ..errors import InputError
 from ..inference import Simulation
 from ..sim import Scene, describe, load_scene, read_npz
-from ..video import Clip, Crop, npz_beside, open_clip
+from ..video import Clip, Crop, FrameRange, npz_beside, open_clip
 from .entries import Entry
-from .scoring import Score, score
+from .scoring import Score, on_own_clock, score
+
+_SHARED_OPTIONS = ("scene", "crop", "fps", "frames", "ball", "detector")  # with a manifest
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class ScoreJob:
     crop: Crop | None = None
     fps: float | None = None
     context: int | None = None
+    frames: FrameRange | None = None
+    ball: tuple[tuple[float, ...], ...] = ()
+    detector: str | None = None
     size: tuple[float, float] | None = None  # of the picture that given tracks were measured in
     radius: float | None = None  # of their balls
     reference_crop: Crop | None = None
@@ -49,17 +54,22 @@ class ScoreJob:
     def __call__(self, entry: Entry) -> Scored:
         if entry.fault:
             raise InputError(entry.fault)
-        entry = replace(entry, scene=self.scene or entry.scene, crop=self.crop or entry.crop, fps=self.fps or entry.fps)
+        entry = replace(entry, **{name: vars(self)[name] for name in _SHARED_OPTIONS if vars(self)[name]})
         truth = self._tracked_reference(entry)
         scene = truth.scene if truth else self.load(entry.scene or self._npz(entry.path) or entry.reference)
         clip = None
         if entry.tracks is None:
-            clip = open_clip(entry.path, crop=entry.crop, fps=entry.fps)
-            sim = Simulation.from_video(clip, fps=entry.fps, scene=scene, context=self.context)
-            notes = _timing_notes(clip, sim)
+            clip = open_clip(entry.path, crop=entry.crop, fps=entry.fps, frames=entry.frames)
+            scene = on_own_clock(truth.scene, clip) if truth else scene
+            sim = Simulation.from_video(
+                clip, fps=entry.fps, scene=scene, context=self.context, ball=entry.ball, detector=entry.detector
+            )
+            notes = _footage_notes(clip, sim)
+            clip = open_clip(clip, frames=(sim.first_frame, sim.first_frame + len(sim)))
         else:
-            if entry.crop:
-                raise InputError("tracks have no picture to crop; leave out --crop")
+            for name in ("crop", "frames", "ball", "detector"):
+                if vars(entry)[name]:
+                    raise InputError(f"tracks have no picture, and are scored whole; leave out --{name}")
             tracks = entry.tracks.with_geometry(self.size, self.radius)
             sim = tracks.simulation(entry.name, load_scene(scene) if scene else None, entry.fps, self.context)
             notes = [tracks.assumption(sim)]
@@ -89,16 +99,38 @@ class ScoreJob:
         if entry.reference is None or entry.reference.suffix.lower() == ".npz":
             return None
         crop, source = self.reference_crop or entry.crop, entry.scene or self._npz(entry.reference)
-        key = entry.reference, crop, source, entry.fps
+        key = entry.reference, crop, source, entry.fps, entry.ball, entry.detector
         if key not in self._truth:
             scene = self.load(source)
-            truth = Simulation.from_video(entry.reference, fps=entry.fps, scene=scene, crop=crop, context=self.context)
+            truth = Simulation.from_video(
+                entry.reference,
+                fps=entry.fps,
+                scene=scene,
+                crop=crop,
+                context=self.context,
+                ball=entry.ball,
+                detector=entry.detector,
+            )
             self._truth = {key: truth}
         return self._truth[key]
 
 
-def _timing_notes(clip: Clip, sim: Simulation) -> list[str]:
+def _footage_notes(clip: Clip, sim: Simulation) -> list[str]:
     notes = []
+    if sim.first_frame > clip.first:
+        notes.append(f"shot: scored from frame {sim.first_frame}, after a cut, a fade or a title card")
+    if end := sim.shot_end:
+        scored = end.frame < sim.first_frame + len(sim)
+        rest = (
+            "under a given scene every frame is scored, unless --frames says otherwise"
+            if scored
+            else "no later frame is scored"
+        )
+        notes.append(f"shot: ended by {end.cause} at frame {end.frame}; {rest}")
+    if sim.tracks and sim.tracks.camera_moves:
+        notes.append("camera: it moves, and places are measured as its first frame shows them")
+    if sim.times is not None:
+        notes.append("timing: the frames are unevenly timed, and are scored on their own timestamps")
     if clip.held.any():
         notes.append(f"timing: {clip.held.sum()} frames repeat the one before, to fill long gaps in the timestamps")
     if clip.fps and abs(clip.fps / sim.scene.fps - 1) > 0.01:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..inference import Simulation
+from ..inference.clock import centers_at
 from ..tracking.assignment import assign
 
 FrameRange = tuple[int | None, int | None]
@@ -40,11 +41,17 @@ class Difference:
 def reference_distances(sim: Simulation, reference: Simulation | np.ndarray) -> np.ndarray:
     """(T,) the mean distance of the balls from a true clip's, or from true centres (T, N, 2), in world units.
 
-    Balls are paired by where they are in the context. Frames that the reference lacks are NaN.
+    Balls are paired by where they are in the context. Frames are paired by time, and are NaN where the reference has
+    none; bare centres are taken to have the frames of the clip's file.
     """
     truth = reference.centers if isinstance(reference, Simulation) else np.asarray(reference, float)
     if truth.shape[1:] != sim.centers.shape[1:]:
         raise InputError(f"the reference has centres of shape {truth.shape}, but the clip has {sim.scene.balls} balls")
+    if isinstance(reference, Simulation):
+        lead = sim.first_frame / sim.scene.fps - reference.first_frame / reference.scene.fps
+        truth = centers_at(sim.clock + lead, truth, reference.clock)
+    else:
+        truth = truth[sim.first_frame :]
     frames = min(len(sim), len(truth))
     head = min(frames, sim.scene.context)
     apart = np.linalg.norm(sim.centers[:head, :, None] - truth[:head, None], axis=-1)

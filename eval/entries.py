@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..video import Crop, find_clips
+from ..notation import parse_frames, parse_points
+from ..video import Crop, FrameRange, find_clips
 from ..video.finding import unsuffixed
 from ..video.images import IMAGE_SUFFIXES, is_animated
 from .given_tracks import TRACK_LAYOUT, GivenTracks, X, read_tracks
@@ -26,6 +27,9 @@ class Entry:
     reference: Path | None = None
     crop: Crop | None = None
     fps: float | None = None
+    frames: FrameRange | None = None
+    ball: tuple[tuple[float, ...], ...] = ()  # points on the balls to follow
+    detector: str | None = None
     tracks: GivenTracks | None = None  # stands in for the pixels
     within: Path | None = None  # its path inside the folder that was named
     fault: str | None = None  # why it cannot be scored, if that is known already
@@ -40,7 +44,8 @@ def gather_entries(paths: Sequence[str]) -> list[Entry]:
     entries: dict[tuple, Entry] = {}
     for name in paths:
         for entry in _entries_of(name):
-            entries.setdefault((entry.path.resolve(), entry.crop, entry.scene, entry.tracks and entry.name), entry)
+            options = entry.crop, entry.scene, entry.frames, entry.ball, entry.detector
+            entries.setdefault((entry.path.resolve(), *options, entry.tracks and entry.name), entry)
     return list(entries.values())
 
 
@@ -91,21 +96,34 @@ def _manifest_entries(table: Table) -> Iterator[Entry]:
     folder = table.path.parent
     npz_columns = [name for name in table.header if any(cell.lower().endswith(".npz") for cell in _cells(table, name))]
     scene_names = ("scene", "npz", *(name for name in npz_columns if name != "reference"))
-    columns = (table.text(*names) for names in (VIDEO_COLUMN, scene_names, ["reference"], ["crop"]))
-    for row, (*files, crop, fps) in enumerate(zip(*columns, table.numbers("fps"), strict=True)):
+    columns = (
+        table.text(*names)
+        for names in (VIDEO_COLUMN, scene_names, ["reference"], ["crop"], ["frames"], ["ball"], ["detector"])
+    )
+    for row, (*files, crop, frames, ball, detector, fps) in enumerate(zip(*columns, table.numbers("fps"), strict=True)):
         video, scene, reference = (file.replace("\\", "/") for file in files)
         if not video:
             raise table.fault(row, "the row names no video; fill it in, or remove it")
         window = crop.replace(",", " ").split()
         if crop and (len(window) != 4 or not all(map(str.isdecimal, window))):
             raise table.fault(row, f"the crop is {crop!r}; give X,Y,W,H in whole pixels")
+        try:
+            # A bare number under `frames` is a count, as in our own table of scores.
+            span = None if not frames or frames.isdecimal() else parse_frames(frames)
+            points = parse_points(ball)
+        except InputError as error:
+            raise table.fault(row, str(error)) from None
+        parts = [",".join(window), span and frames, ball]
         yield Entry(
-            name=str(folder / video) + (f"[{','.join(window)}]" if crop else ""),
+            name=str(folder / video) + "".join(f"[{part}]" for part in parts if part),
             path=(folder / video).absolute(),
             scene=scene_source(scene, folder) if scene else None,
             reference=(folder / reference).absolute() if reference else None,
             crop=(int(window[0]), int(window[1]), int(window[2]), int(window[3])) if crop else None,
             fps=None if np.isnan(fps) else float(fps),
+            frames=span,
+            ball=points,
+            detector=str((folder / detector).absolute()) if detector.endswith(".onnx") else detector or None,
         )
 
 

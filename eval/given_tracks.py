@@ -91,6 +91,7 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
     """The tracks of each clip that the `video` column names; the name is empty if there is no such column."""
     frames, balls = table.numbers(*FRAME), table.text(*BALL)
     points = np.column_stack([table.numbers(*X), table.numbers(*Y)])
+    stabilised = np.column_stack([table.numbers("stabilised_x"), table.numbers("stabilised_y")])
     if table.find(BALL) == "particle":  # trackpy counts from the middle of the first pixel
         points += 0.5
     status = np.array([_STATUS_CODES.get(text.lower(), -9) for text in table.text("status")])
@@ -104,6 +105,7 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
     ):
         if wrong.any():
             raise table.fault(int(wrong.argmax()), message)
+    points = np.where(np.isnan(stabilised + points), points, stabilised)
     by_clip = defaultdict(list)
     for row, name in enumerate(table.text("video")):
         by_clip[unicodedata.normalize("NFC", name)].append(row)

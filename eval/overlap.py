@@ -6,6 +6,8 @@ from ..inference import Simulation
 from ..inference.gaps import neighbour_gaps
 from ..inference.repair import HIT_BALL
 
+_LEAST_IMPULSE = 0.25  # pixels a frame: balls that touch with a smaller change of velocity only glide side by side
+
 
 def nearest_balls(sim: Simulation) -> tuple[np.ndarray, np.ndarray]:
     """(T, N) each ball's least gap to another since the frame before (negative is overlap), and that other ball."""
@@ -23,5 +25,8 @@ def wall_gaps(sim: Simulation) -> np.ndarray:
 
 def count_collisions(sim: Simulation) -> int:
     """Bounces between balls after the context. Three balls that meet between two frames count as two."""
-    balls = ((sim.hits[sim.scene.context :] & HIT_BALL) > 0).sum(axis=1)
+    scene = sim.scene
+    changes = np.diff(sim.velocities, axis=0, prepend=np.nan) - np.divide(scene.laws.gravity, scene.fps)
+    gliding = np.hypot(changes[..., 0], changes[..., 1]) * scene.pixels_per_unit / scene.fps < _LEAST_IMPULSE
+    balls = ((sim.hits & HIT_BALL > 0) & ~gliding)[scene.context :].sum(axis=1)
     return int(((balls + 1) // 2).sum())

@@ -1,6 +1,7 @@
 """The one scorer that the command line, guidance, sweeps and DPO all call."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from ..errors import InputError
 from ..inference import Simulation, rollout
 from ..inference.clock import frame_ticks
 from ..inference.simulation import retimed
-from ..sim import SceneSource
-from ..tracking import MISSING, WRONG_COLOR
-from ..video import Crop
+from ..sim import Scene, SceneSource
+from ..tracking import MISSING, WRONG_COLOR, DetectorSource
+from ..video import Clip, Crop, FrameRange, open_clip
 from .difference import Difference, reference_distances
 from .evidence import gather_evidence
 from .overlap import count_collisions
@@ -20,7 +21,7 @@ from .validity import penalised_distances, transitions
 from .violations import Violation, name_violations
 
 # Raised whenever a change can alter a score: compare only results that carry the same version.
-SCORER_VERSION = "1"
+SCORER_VERSION = "2"
 RELIABLE_SHARE = 0.9
 
 
@@ -54,6 +55,9 @@ class Score:
     reference_distance: float | None
     scene_origin: str
     uneven_frames: int  # repeated or skipped by a change of frame rate
+    first_frame: int  # the file's number for the first frame that was read
+    shot_end: str | None  # a cut, a fade or a title card, and its frame
+    camera: str  # "still", or "compensated" if it moved
     violations: tuple[Violation, ...]
     scorer_version: str = SCORER_VERSION
 
@@ -70,15 +74,28 @@ def score(
     fps: float | None = None,
     context: int | None = None,
     reference: Any = None,
+    frames: FrameRange | None = None,
+    ball: Sequence[Any] | None = None,
+    detector: DetectorSource = None,
 ) -> Score:
     """Score a `Simulation`, or anything that `open_clip` takes, under `scene` or else one inferred from the clip.
 
     `reference` is the true clip (tracked under the same scene and crop), its `Simulation`, or its centres (T, N, 2).
+    The other arguments are those of `Simulation.from_video`.
     """
+    options: dict[str, Any] = {
+        "scene": scene,
+        "crop": crop,
+        "fps": fps,
+        "context": context,
+        "frames": frames,
+        "ball": ball,
+        "detector": detector,
+    }
     if not isinstance(video, Simulation):
-        sim = Simulation.from_video(video, fps=fps, scene=scene, crop=crop, context=context)
-    elif any(option is not None for option in (scene, crop, fps, context)):
-        raise InputError("a Simulation is already tracked; give scene, crop, fps and context to Simulation.from_video")
+        sim = Simulation.from_video(video, **options)
+    elif given := [name for name, option in options.items() if option is not None]:
+        raise InputError(f"a Simulation is already tracked; give {', '.join(given)} to Simulation.from_video")
     else:
         sim = video
     first = sim.scene.context
@@ -113,9 +130,12 @@ def score(
         collisions=count_collisions(even),
         deepest_overlap=max(0.0, -float(evidence.gaps[first:].min(initial=0))),
         laws_energy_loss=speed.predicted_loss,
-        reference_distance=None if reference is None else _reference_distance(sim, reference, crop),
+        reference_distance=None if reference is None else _reference_distance(sim, reference, crop, detector),
         scene_origin=sim.scene.origin,
         uneven_frames=int((ticks != 1).sum()),
+        first_frame=sim.first_frame,
+        shot_end=sim.shot_end and f"{sim.shot_end.cause} at frame {sim.shot_end.frame}",
+        camera="compensated" if sim.tracks and sim.tracks.camera_moves else "still",
         violations=name_violations(even, evidence, ticks),
         scorer_version=SCORER_VERSION,
     )
@@ -129,7 +149,7 @@ def expected_centers(sim: Simulation, horizon: int) -> np.ndarray:
 
 def _clocked(sim: Simulation) -> tuple[np.ndarray, Simulation, Simulation]:
     """The source frames that pass in each frame; the clip on that clock; and the one whose rollouts are scored."""
-    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit)
+    ticks = frame_ticks(sim.measured * sim.scene.pixels_per_unit) if sim.times is None else np.ones(len(sim), int)
     even = retimed(sim, ticks)
     # Given laws fix what a frame lasts, so under them a stutter counts as error.
     return ticks, even, even if sim.scene.origin == "fitted" and len(even) > sim.scene.context + 6 else sim
@@ -160,9 +180,15 @@ def _rollout_errors(sim: Simulation, horizon: int) -> _Errors:
     )
 
 
-def _reference_distance(sim: Simulation, reference: Any, crop: Crop | None) -> float | None:
+def on_own_clock(scene: Scene, clip: Clip) -> Scene:
+    """Another clip's scene, for this one. Fitted laws hold in seconds; given ones fix what a frame lasts."""
+    return replace(scene, fps=clip.fps or scene.fps) if scene.origin == "fitted" else scene
+
+
+def _reference_distance(sim: Simulation, reference: Any, crop: Crop | None, detector: DetectorSource) -> float | None:
     is_centers = isinstance(reference, np.ndarray) and reference.ndim == 3 and reference.shape[2] == 2
     if not is_centers and not isinstance(reference, Simulation):
-        reference = Simulation.from_video(reference, scene=sim.scene, crop=crop)
+        clip = open_clip(reference, crop=crop)
+        reference = Simulation.from_video(clip, scene=on_own_clock(sim.scene, clip), detector=detector)
     distances = reference_distances(sim, reference)[sim.scene.context :]
     return float(np.nanmean(distances)) if np.isfinite(distances).any() else None

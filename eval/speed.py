@@ -41,7 +41,10 @@ def measure_speed(sim: Simulation) -> Speed:
         return Speed(None, 0.0, None)
     first = np.where(moving[start, :, None], sim.centers[start], np.nan)
     initial = sim.velocities[start] * _steadying(sim, moving, start)
-    centers, velocities = simulate(scene.laws, first, initial, frames - start, scene.fps, "exact")
+    ticks = np.rint((sim.clock[start:] - sim.clock[start]) * scene.fps).astype(int)
+    centers, velocities = (
+        path[ticks] for path in simulate(scene.laws, first, initial, ticks[-1] + 1, scene.fps, "exact")
+    )
     counted = moving[start:] & moving[start]
     weights = counted * scene.laws.masses
     sums = [(weights * np.where(counted, _squares(v), 0)).sum(axis=1) for v in (sim.velocities[start:], velocities)]

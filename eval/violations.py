@@ -7,7 +7,7 @@ import numpy as np
 
 from ..inference import Simulation
 from ..tracking import MISSING, OUTSIDE, WRONG_COLOR
-from ..tracking.doubts import BRIEF
+from ..tracking.link import BRIEF
 from .evidence import Evidence
 from .kicks import energy_drift, kicks
 
@@ -35,7 +35,9 @@ def name_violations(sim: Simulation, evidence: Evidence, ticks: np.ndarray) -> t
     found = [*_identity_faults(sim, evidence), *_passes(sim, evidence)]
     found += [Violation(*fault) for fault in (*kicks(sim, evidence), *energy_drift(sim, evidence))]
     times = np.cumsum(ticks) - 1
-    found = [replace(violation, frame=int(np.searchsorted(times, violation.frame))) for violation in found]
+    found = [
+        replace(violation, frame=sim.first_frame + int(np.searchsorted(times, violation.frame))) for violation in found
+    ]
     return tuple(sorted(found, key=lambda violation: violation.frame))
 
 
@@ -69,7 +71,8 @@ def _identity_faults(sim: Simulation, evidence: Evidence) -> Iterator[Violation]
         if stop - start > BRIEF or (plain_extras[start:stop] > count).any():
             yield Violation("appeared", start, None, _lasting(stop - start))
     for start, stop, ball in _runs(sim.status == OUTSIDE, context - 1):
-        if stop < len(sim) and sim.seen[stop, ball] and np.isnan(sim.velocities[stop, ball, 0]):
+        was_hidden = evidence.doubts[stop - 1, ball] > 0
+        if stop < len(sim) and sim.seen[stop, ball] and np.isnan(sim.velocities[stop, ball, 0]) and not was_hidden:
             center = sim.centers[stop, ball]
             step = np.hypot(*np.nan_to_num(sim.velocities[min(stop + 1, len(sim) - 1), ball])) / sim.scene.fps
             if min(*center, *(sim.scene.world_size - center)) > 2 * radii[ball] + 2 * step and stop > start:

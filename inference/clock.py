@@ -1,4 +1,4 @@
-"""Clips whose frame rate was converted: the whole picture now and then repeats a frame, or skips one."""
+"""Uneven time: a file's own timestamps, and clips whose frame rate was converted, which repeat or skip frames."""
 
 from itertools import pairwise
 
@@ -58,3 +58,34 @@ def on_source_clock(values: np.ndarray, ticks: np.ndarray, gap: float) -> np.nda
     retimed = np.full((times[-1] + 1, *values.shape[1:]), gap, values.dtype)
     retimed[times[ticks > 0]] = values[ticks > 0]
     return retimed
+
+
+def durations_of(times: np.ndarray | None, fps: float, frames: int) -> np.ndarray:
+    """(frames,) seconds since the frame before."""
+    return np.full(frames, 1 / fps) if times is None else np.diff(times, prepend=times[0] - 1 / fps)
+
+
+def evenly_timed(centers: np.ndarray, times: np.ndarray | None, fps: float) -> np.ndarray:
+    return centers if times is None else centers_at(np.arange(int(times[-1] * fps + 1.001)) / fps, centers, times)
+
+
+def centers_at(wanted: np.ndarray, centers: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Centres (T, N, 2), measured at `times`, at the `wanted` ones; NaN beyond the clip, and where a ball is unseen.
+
+    Each comes from a parabola through the nearest frame and its two neighbours on the side that bends least, which
+    keeps a bounce sharp (essentially non-oscillatory interpolation).
+    """
+    place = np.interp(wanted, times, np.arange(len(times)))
+    nearest = place.round().astype(int)
+    result, least = centers[nearest], np.full((len(wanted), centers.shape[1], 1), np.inf)
+    least[np.isclose(place, nearest)] = 0
+    for shift in range(3 if len(times) > 2 else 0):
+        rows = (nearest - shift).clip(0, len(times) - 3) + np.arange(3)[:, None]
+        (t0, t1, t2), (x0, x1, x2), t = times[rows, None, None], centers[rows], wanted[:, None, None]
+        slope = (x1 - x0) / (t1 - t0)
+        bend = ((x2 - x1) / (t2 - t1) - slope) / (t2 - t0)
+        size = np.linalg.norm(bend, axis=2, keepdims=True)
+        result = np.where(size < least, x0 + (t - t0) * (slope + (t - t1) * bend), result)
+        least = np.fmin(least, size)
+    result[~np.isclose(np.interp(place, np.arange(len(times)), times), wanted)] = np.nan
+    return result

@@ -1,41 +1,73 @@
 """Link detections into tracks, with the simulator as the linker's motion predictor."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..runs.compiled import compiled, inner, read_only
 from ..sim.look import HIDDEN
 from ..sim.scene import Physics, Scene
-from ..tracking import EXTRA, MISSING, OUTSIDE, PART, SEEN, Detections, Tracks, link_frame
-from ..tracking.discs import RADIUS
+from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
+from ..tracking.background import colors_at
+from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
+from ..tracking.discs import CERTAIN, CONTRAST, COVERED, RADIUS, SCORE, VISIBLE, X, Y
+from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, match, resemble
+from ..tracking.roster import Roster
+from ..tracking.search import LARGEST, SMALLEST
 from .repair import ALL, Belief, blank_belief, correct, predict
 
-_LONGEST_COVER = 10  # frames for which a caption excuses a ball's absence
+_LEAST_CONTRAST = 20.0  # RGB distance: a round thing that differs less from a given background is part of it
+_OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left
 
 
-def follow(detections: Detections, scene: Scene, unobserved: np.ndarray | None = None) -> Tracks:
-    """Give identities to the detections, frame by frame. `unobserved` (T,) marks frames that hold nothing new."""
-    frames, look = len(detections), scene.look
+class _Clip(NamedTuple):
+    """The linker's input, in stabilised pixels."""
+
+    discs: np.ndarray
+    starts: np.ndarray
+    ranks: np.ndarray
+    grounds: np.ndarray
+    backdrop: np.ndarray
+    poses: np.ndarray
+    durations: np.ndarray  # (T,) seconds since the frame before
+    scale: float  # pixels in a world unit
+
+
+def follow(
+    footage: Footage, scene: Scene, durations: np.ndarray, unobserved: np.ndarray, roster: Roster | None
+) -> Tracks:
+    """Give identities to the discs, frame by frame. `unobserved` (T,) marks frames that hold nothing new.
+
+    A `roster` says which discs are balls. Under laws fitted to the clip it also says when each ball comes in, and a
+    ball's look may then change slowly.
+    """
+    found, look, frames = footage.stabilised, scene.look, len(footage.poses)
+    ranks = _ranks(found.discs, look.radii) if roster is None else roster.ranks
+    ranks = np.where(unobserved[found.frames], IGNORED, ranks)
+    arrivals = np.full(scene.balls, -1)
+    if roster is not None and scene.origin == "fitted":
+        arrivals[:] = [ball[0].rows[0] for ball in roster.balls]
     tracks = Tracks(
-        detections,
-        owners=np.full(len(detections.discs), EXTRA),
-        centers=np.empty((frames, scene.balls, 2)),
+        footage.detections,
+        owners=np.where(ranks == BALL, EXTRA, CLUTTER),
+        centers=np.full((frames, scene.balls, 2), np.nan),
         status=np.empty((frames, scene.balls), np.int64),
+        hidden=np.zeros((frames, scene.balls), bool),
+        poses=footage.poses,
     )
-    _follow(
-        detections.discs,
-        detections.starts,
-        np.zeros(frames, bool) if unobserved is None else np.array(unobserved, bool),
-        look.balls,
-        read_only(look.backdrop),
-        blank_belief(scene.balls),
-        scene.laws.physics,
-        1 / scene.fps,
-        scene.pixels_per_unit,
-        tracks.owners,
-        tracks.centers,
-        tracks.status,
-    )
+    grounds, backdrop = colors_at(look.background, found.centers), read_only(look.backdrop)
+    clip = _Clip(found.discs, found.starts, ranks, grounds, backdrop, footage.poses, durations, scene.pixels_per_unit)
+    outputs = tracks.owners, tracks.centers, tracks.status, tracks.hidden
+    _follow(clip, look.balls.copy(), arrivals, blank_belief(scene.balls), scene.laws.physics, outputs)
+    tracks.status[unobserved] = OUTSIDE
     return tracks
+
+
+def _ranks(discs: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(D,) under a given look, from each disc alone."""
+    sized = (discs[:, RADIUS] > SMALLEST * radii.min()) & (discs[:, RADIUS] < LARGEST * radii.max())
+    ranks = np.where(sized & (discs[:, SCORE] > CERTAIN), BALL, DOUBTFUL)
+    return np.where(discs[:, CONTRAST] < _LEAST_CONTRAST, IGNORED, ranks)
 
 
 def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:
@@ -53,71 +85,95 @@ def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:
 
 @compiled
 def _follow(
-    discs: np.ndarray,
-    starts: np.ndarray,
-    unobserved: np.ndarray,
-    balls: np.ndarray,
-    backdrop: np.ndarray,
-    belief: Belief,
-    physics: Physics,
-    dt: float,
-    scale: float,
-    owners: np.ndarray,
-    centers: np.ndarray,
-    status: np.ndarray,
+    clip: _Clip, balls: np.ndarray, arrivals: np.ndarray, belief: Belief, physics: Physics, outputs: tuple
 ) -> None:
-    count, size = len(balls), (float(backdrop.shape[1]), float(backdrop.shape[0]))
+    """`arrivals` (N,) is the row of each ball's first disc, or -1 where the scene was given."""
+    (owners, centers, status, hidden), count, scale = outputs, len(balls), clip.scale
     predictions, reach, measured = np.empty((3, count, 2)), np.empty(count), np.empty((count, 2))
-    gone = np.zeros(count, np.int64)
+    gone, covered = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for n in range(count):  # a ball may not have come in yet
         gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
+        if arrivals[n] >= 0:
+            balls[n, 0], covered[n] = clip.discs[arrivals[n], RADIUS], clip.discs[arrivals[n], VISIBLE] < COVERED
     for t in range(len(centers)):
+        first, last, dt = clip.starts[t], clip.starts[t + 1], clip.durations[t]
         predict(belief, dt, physics)
         for n in range(count):
             for account in range(3):
                 for axis in range(2):
-                    predictions[account, n, axis] = np.nan if gone[n] else belief.xs[account, n, axis] * scale
+                    place = np.nan if gone[n] else belief.xs[account, n, axis] * scale
+                    predictions[account, n, axis] = clip.discs[arrivals[n], axis] if arrivals[n] >= first else place
             step = np.sqrt(belief.v[n, 0] ** 2 + belief.v[n, 1] ** 2) * dt * scale
             reach[n] = (
                 balls[n, 0] * (1 if belief.known[n] and belief.age[n] == 0 else 2) + min(step, 4 * balls[n, 0]) / 2
             )
-        first, last = starts[t], starts[t] if unobserved[t] else starts[t + 1]
-        link_frame(discs[first:last], balls, backdrop, predictions, reach, owners[first:last], centers[t], status[t])
-        for d in range(last, starts[t + 1]):
-            owners[d] = PART
-        for d in range(first, last):
-            ball, radius = owners[d], discs[d, RADIUS]
-            if ball >= 0:
-                # Beyond an open side so little shows that a centre is a guess, or the ball looks like a small one.
-                inset = 1.3 * radius if radius < 0.7 * balls[ball, 0] else -0.3 * balls[ball, 0]
-                gone[ball] = _is_out(centers[t, ball], inset, size, physics, scale)
+            reach[n] *= arrivals[n] < last
+        discs = clip.discs[first:last]
+        chosen, proper = match(discs, clip.ranks[first:last], clip.grounds[first:last], balls, predictions, reach)
         for n in range(count):
-            if status[t, n] == MISSING and not unobserved[t]:
-                gone[n] |= _is_out(predictions[ALL, n], 0.4 * balls[n, 0], size, physics, scale)
-            covered = status[t, n] == MISSING and belief.age[n] < _LONGEST_COVER
-            if gone[n] or unobserved[t] or (covered and _is_covered(predictions[ALL, n], balls[n, 0], backdrop)):
+            if chosen[n] >= 0 and t > 0 and gone[n] and _was_there(clip, t - 1, discs[chosen[n]], owners):
+                chosen[n] = -1  # a ball that has left does not come back as something that stayed
+            if chosen[n] >= 0:
+                disc = discs[chosen[n]]
+                gone[n] = _is_out(clip, t, disc, -_OUT * disc[RADIUS], physics)
+                owners[first + chosen[n]], status[t, n] = n, SEEN if proper[n] else WRONG_COLOR
+                centers[t, n, 0], centers[t, n, 1] = disc[X], disc[Y]
+                covered[n] = arrivals[n] >= 0 and disc[VISIBLE] < COVERED and not _meets_a_ball(discs, chosen, n)
+                if arrivals[n] >= 0 and proper[n]:
+                    resemble(balls[n], disc, LEARNING_RATE)
+            else:
+                gone[n] |= _is_out(clip, t, predictions[ALL, n], _OUT * balls[n, 0], physics)
+                covered[n] |= belief.age[n] == 0 and _goes_behind(clip, belief, n, balls[n, 0])
+                status[t, n], hidden[t, n] = MISSING, covered[n] and (arrivals[n] >= last or not gone[n])
+            if (gone[n] and arrivals[n] < first) or hidden[t, n] or arrivals[n] >= last:
                 status[t, n], centers[t, n, 0], centers[t, n, 1] = OUTSIDE, np.nan, np.nan
             measured[n, 0], measured[n, 1] = centers[t, n, 0] / scale, centers[t, n, 1] / scale
         correct(belief, measured, dt, physics)
 
 
 @inner
-def _is_covered(center: np.ndarray, radius: float, backdrop: np.ndarray) -> bool:
-    """Whether a caption hides most of a ball's middle."""
-    hidden = 0
-    for n in range(9):
-        x, y = center[0] + 0.5 * radius * (n % 3 - 1), center[1] + 0.5 * radius * (n // 3 - 1)
-        if 0 <= x < backdrop.shape[1] and 0 <= y < backdrop.shape[0]:
-            hidden += backdrop[int(y), int(x), 3] == HIDDEN
-    return hidden > 5
+def _was_there(clip: _Clip, t: int, disc: np.ndarray, owners: np.ndarray) -> bool:
+    """Whether frame t has an extra ball in a disc's place."""
+    for row in range(clip.starts[t], clip.starts[t + 1]):
+        if owners[row] == EXTRA and np.hypot(clip.discs[row, X] - disc[X], clip.discs[row, Y] - disc[Y]) < disc[RADIUS]:
+            return True
+    return False
 
 
 @inner
-def _is_out(center: np.ndarray, inset: float, size: tuple[float, float], physics: Physics, scale: float) -> bool:
-    """Whether a centre, in pixels, is within `inset` of a border that has no wall, or beyond it."""
-    for axis in range(2):
-        if center[axis] < inset and physics.walls[axis] * scale < -abs(inset):
+def _meets_a_ball(discs: np.ndarray, chosen: np.ndarray, ball: int) -> bool:
+    disc = discs[chosen[ball]]
+    for n in range(len(chosen)):
+        other = discs[chosen[n]]
+        if (
+            n != ball
+            and chosen[n] >= 0
+            and np.hypot(other[X] - disc[X], other[Y] - disc[Y]) < disc[RADIUS] + other[RADIUS]
+        ):
             return True
-        if center[axis] > size[axis] - inset and physics.walls[axis + 2] * scale > size[axis] + abs(inset):
+    return False
+
+
+@inner
+def _goes_behind(clip: _Clip, belief: Belief, ball: int, radius: float) -> bool:
+    """Whether a ball that was just lost was heading under a caption, or in one long step onto something else."""
+    x, y = belief.xs[ALL, ball, 0] * clip.scale, belief.xs[ALL, ball, 1] * clip.scale
+    if not (0 <= x < clip.backdrop.shape[1] and 0 <= y < clip.backdrop.shape[0]):
+        return False
+    from_x, from_y = belief.last[ball, 0] * clip.scale, belief.last[ball, 1] * clip.scale
+    change = squared_distance(pixel_near(clip.backdrop, x, y), pixel_near(clip.backdrop, from_x, from_y))
+    leaps = np.hypot(x - from_x, y - from_y) > radius and change > SAME_COLOR**2
+    return leaps or clip.backdrop[int(y), int(x), 3] == HIDDEN
+
+
+@inner
+def _is_out(clip: _Clip, t: int, center: np.ndarray, inset: float, physics: Physics) -> bool:
+    """Whether a centre is within `inset` pixels of a border of frame t that has no wall, or beyond it."""
+    shown = (complex(center[0], center[1]) - clip.poses[t, 1]) / clip.poses[t, 0]
+    for axis, place in enumerate((shown.real, shown.imag)):
+        side, shift = clip.backdrop.shape[1 - axis], center[axis] - place
+        if place < inset and physics.walls[axis] * clip.scale - shift < -abs(inset):
+            return True
+        if place > side - inset and physics.walls[axis + 2] * clip.scale - shift > side + abs(inset):
             return True
     return False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..sim import Discs, draw_discs
-from ..tracking import PART, SEEN
+from ..tracking import CLUTTER, SEEN
 from .simulation import Simulation
 
 
@@ -18,7 +18,7 @@ def frame_discs(sim: Simulation, frame: int) -> Discs:
     rows = found.rows(range(len(sim))[frame])
     owners = sim.tracks.owners[rows]
     order = np.argsort(np.where(owners < 0, sim.scene.balls, owners), kind="stable")
-    order = order[owners[order] != PART]
+    order = order[owners[order] != CLUTTER]
     balls, radii, colors = owners[order], found.radii[rows][order], found.colors[rows][order].round().astype(np.uint8)
     proper = (balls >= 0) & (sim.status[frame, np.maximum(balls, 0)] == SEEN)
     radii[proper], colors[proper] = look.radii[balls[proper]], look.colors[balls[proper]]

@@ -49,22 +49,26 @@ def blank_belief(balls: int) -> Belief:
     return Belief(x, np.zeros((balls, 2)), last, age, known, xs, vs, np.zeros((2, balls, 3), np.int64), hits, misses)
 
 
-def repair_velocities(centers: np.ndarray, laws: Laws, fps: float, context: int) -> Motion:
-    """Velocities of centres (T, N, 2), NaN where unmeasured. Frame k uses no frame after max(k, context - 1)."""
+def repair_velocities(centers: np.ndarray, laws: Laws, durations: np.ndarray, context: int) -> Motion:
+    """Velocities of centres (T, N, 2), NaN where unmeasured, that are `durations` (T,) seconds after the one before.
+
+    Frame k uses no frame after max(k, context - 1).
+    """
     centers = np.ascontiguousarray(centers, float)
     head = centers[: max(context, 2)]
     backward, reversed_laws = head[::-1].copy(), laws.reversed()
+    reversed_durations = np.roll(durations[: len(head)][::-1], 1)
     # The first frame has no past, so its velocity comes from running the context backward.
     start = np.full(centers.shape[1:], np.nan)
-    for frames, rules in ((head, laws), (backward, reversed_laws)) * 2:
-        start = -sweep(frames, start, rules, fps).velocities[-1]
-    return sweep(centers, start, laws, fps)
+    for frames, rules, seconds in ((head, laws, durations), (backward, reversed_laws, reversed_durations)) * 2:
+        start = -sweep(frames, start, rules, seconds).velocities[-1]
+    return sweep(centers, start, laws, durations)
 
 
-def sweep(centers: np.ndarray, start: np.ndarray, laws: Laws, fps: float) -> Motion:
+def sweep(centers: np.ndarray, start: np.ndarray, laws: Laws, durations: np.ndarray) -> Motion:
     """One pass over contiguous centres (T, N, 2), from the velocities `start` (N, 2), which are NaN if unknown."""
     motion = Motion(np.empty_like(centers), np.zeros(centers.shape[:2], np.int64), np.empty_like(centers))
-    _sweep_frames(blank_belief(centers.shape[1]), centers, start, 1 / fps, laws.physics, *motion)
+    _sweep_frames(blank_belief(centers.shape[1]), centers, start, durations, laws.physics, *motion)
     return motion
 
 
@@ -73,15 +77,15 @@ def _sweep_frames(
     belief: Belief,
     centers: np.ndarray,
     start: np.ndarray,
-    dt: float,
+    durations: np.ndarray,
     physics: Physics,
     velocities: np.ndarray,
     hits: np.ndarray,
     misses: np.ndarray,
 ) -> None:
     for t in range(len(centers)):
-        predict(belief, dt, physics)
-        correct(belief, centers[t], dt, physics)
+        predict(belief, durations[t], physics)
+        correct(belief, centers[t], durations[t], physics)
         for n in range(len(start)):
             if t == 0 and np.isfinite(start[n, 0] + centers[0, n, 0]):
                 belief.v[n, 0], belief.v[n, 1], belief.known[n] = start[n, 0], start[n, 1], 1

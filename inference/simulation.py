@@ -8,16 +8,17 @@ import numpy as np
 
 from ..errors import InputError
 from ..sim import SceneSource
-from ..sim.conditions import InitialCondition
+from ..sim.conditions import InitialCondition, box_scene
 from ..sim.exact import advance_each
-from ..sim.scene import Scene
-from ..tracking import MISSING, OUTSIDE, SEEN, Tracks
-from ..tracking.doubts import doubtful_extras, doubts_of
-from ..video import Crop, open_clip
-from .clock import on_source_clock
+from ..sim.scene import DEFAULT_FPS, Scene, check_laws
+from ..tracking import MISSING, OUTSIDE, SEEN, DetectorSource, Tracks, load_detector
+from ..tracking.shots import ShotEnd
+from ..video import Crop, FrameRange, open_clip
+from .clock import durations_of, on_source_clock
 from .follow import status_of
+from .pipeline import Request, checked_points, given_scene, times_under, track_clip
 from .repair import repair_velocities
-from .setting import scene_for_tracks, track_clip
+from .scenes import scene_for_tracks, world_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +40,17 @@ class Simulation:
     name: str = "frames"
     doubts: np.ndarray | None = None  # (T, N) how far a centre may be off, because its ball is hidden or misshapen
     slivers: np.ndarray | None = None  # (T,) how many of the extras may be only a piece of a ball
+    times: np.ndarray | None = None  # (T,) seconds since the first frame, if the frames are unevenly timed
+    first_frame: int = 0  # its number in the file
+    shot_end: ShotEnd | None = None  # a cut, a fade or a title card, by the file's frame numbers
 
     def __len__(self) -> int:
         return len(self.centers)
+
+    @property
+    def clock(self) -> np.ndarray:
+        """(T,) seconds since the first frame."""
+        return np.arange(len(self)) / self.scene.fps if self.times is None else self.times
 
     @property
     def seen(self) -> np.ndarray:
@@ -66,20 +75,45 @@ class Simulation:
         scene: SceneSource | None = None,
         crop: Crop | None = None,
         context: int | None = None,
+        frames: FrameRange | None = None,
+        ball: Sequence[Any] | None = None,
+        detector: DetectorSource = None,
     ) -> "Simulation":
         """Track anything that `open_clip` takes.
 
         `scene` is a `Scene`, "billiards", a TOML file or an NPZ file. `conditions` instead lists the balls of an
         elastic box that fills the picture. With neither, the scene is inferred. `world_size`, `fps`, `radii_delta`
         (collision less drawn radius) and `context` replace the scene's. `clipped` keeps centres inside the walls.
+        `frames` is (first, stop). `ball` is a point (x, y) or (x, y, frame) in pixels, or a list of them: only the
+        balls at those are followed. `detector` is what `tracking.load_detector` takes.
         """
-        clip = open_clip(video, crop=crop, fps=fps)
-        chosen, tracks = track_clip(clip, scene, conditions, world_size, fps, radii_delta, context)
-        sim = cls.from_centers(tracks.centers / chosen.pixels_per_unit, chosen, status=tracks.status, clipped=clipped)
-        doubts = doubts_of(tracks, chosen.look) / chosen.pixels_per_unit
-        extras = tracks.extras
-        slivers = doubtful_extras(tracks, chosen.look) if extras.any() else None
-        return replace(sim, extras=extras, tracks=tracks, name=clip.name, doubts=doubts, slivers=slivers)
+        clip = open_clip(video, crop=crop, fps=fps, frames=frames)
+        points = () if ball is None else checked_points(clip, ball)
+        request = Request(load_detector(detector), points, world_size, fps, context)
+        if conditions is not None:
+            if scene is not None:
+                raise InputError("both conditions and a scene were given; give one of them")
+            radii, colors = np.array([c.radius for c in conditions]), np.array([c.color for c in conditions])
+            scene = box_scene(
+                radii, colors, world_size or world_of(clip.size), clip.fps or DEFAULT_FPS, 0, clip.size[0]
+            )
+        tracked = track_clip(clip, scene, request)
+        chosen, tracks, unit = tracked.scene, tracked.tracks, 1 / tracked.scene.pixels_per_unit
+        if radii_delta is not None:
+            chosen = replace(
+                chosen, laws=check_laws(replace(chosen.laws, radii=chosen.look.radii * unit + radii_delta))
+            )
+        times = times_under(tracked.clip, chosen)
+        return replace(
+            cls.from_centers(tracks.centers * unit, chosen, status=tracks.status, clipped=clipped, times=times),
+            extras=tracks.extras,
+            tracks=tracks,
+            name=clip.name,
+            doubts=tracks.uncertainties(chosen.look.radii) * unit,
+            slivers=tracks.doubtful_extras,
+            first_frame=tracked.clip.first,
+            shot_end=tracked.end,
+        )
 
     @classmethod
     def from_tracks(
@@ -98,12 +132,20 @@ class Simulation:
         Without a `scene`, the laws are fitted, which needs the picture's `size` and the balls' `radii` in pixels.
         """
         centers = np.array(centers, float)
-        chosen = scene_for_tracks(centers, scene, size, radii, fps, context)
+        request = Request(load_detector(None), fps=fps, context=context)
+        chosen = scene_for_tracks(centers, size, radii, fps, context) if scene is None else given_scene(scene, request)
+        chosen = chosen.resized(size or chosen.look.size)
         return replace(cls.from_centers(centers / chosen.pixels_per_unit, chosen), name=name)
 
     @classmethod
     def from_centers(
-        cls, centers: np.ndarray, scene: Scene, *, status: np.ndarray | None = None, clipped: bool = True
+        cls,
+        centers: np.ndarray,
+        scene: Scene,
+        *,
+        status: np.ndarray | None = None,
+        clipped: bool = True,
+        times: np.ndarray | None = None,
     ) -> "Simulation":
         """From centres (T, N, 2) in world units, NaN where a ball was not found."""
         centers = np.array(centers, float)
@@ -114,13 +156,19 @@ class Simulation:
         status = status_of(centers, scene) if status is None else status
         if clipped:
             centers = np.clip(centers, scene.laws.walls[:2], scene.laws.walls[2:])
-        velocities, hits, misses = repair_velocities(centers, scene.laws, scene.fps, scene.context)
+        durations = durations_of(times, scene.fps, len(centers))
+        velocities, hits, misses = repair_velocities(centers, scene.laws, durations, scene.context)
         if not found.all():
             latest = np.maximum.accumulate(np.where(status == MISSING, 0, np.arange(len(centers))[:, None]))
             centers = centers[latest, np.arange(scene.balls)]
         arriving = (status == OUTSIDE) | (np.vstack([status[:1], status[:-1]]) == OUTSIDE)
         velocities[np.isnan(velocities) & np.isfinite(centers) & ~arriving[..., None]] = 0.0
-        return cls(scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses)
+        return cls(scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses, times=times)
+
+
+def infer_scene(video: Any, **options: Any) -> Scene:
+    """The look and laws of anything that `open_clip` takes, from one frame up, with `from_video`'s options."""
+    return Simulation.from_video(video, **options).scene
 
 
 def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
@@ -131,6 +179,7 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
     return replace(
         Simulation.from_centers(centers, sim.scene, status=status),
         name=sim.name,
+        first_frame=sim.first_frame,
         extras=on_source_clock(sim.extras, ticks, 0),
         doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
         slivers=None if sim.slivers is None else on_source_clock(sim.slivers, ticks, 0),
@@ -149,5 +198,9 @@ def rollout(sim: Simulation, horizon: int = 1) -> Simulation:
     sources = source_frames(len(sim), horizon)
     centers, velocities = sim.centers[sources], sim.velocities[sources]
     centers[np.isnan(velocities)] = np.nan
-    advance_each(centers, velocities, np.arange(len(sim)) - sources, 1 / sim.scene.fps, sim.scene.laws.physics, True)
+    steps = np.arange(len(sim)) - sources
+    durations = (
+        np.full(len(sim), 1 / sim.scene.fps) if sim.times is None else (sim.times - sim.times[sources]) / steps.clip(1)
+    )
+    advance_each(centers, velocities, steps, durations, sim.scene.laws.physics, True)
     return replace(sim, centers=centers, velocities=velocities, tracks=None)

@@ -32,7 +32,7 @@ class TrainingJob:
     A step averages `accumulation` batches on each process. Batches are numbered across both, so two processes draw
     what one process with twice the accumulation does. `validate()` runs on every process, before the first step and
     `validations` times after; the weights whose "error" is lowest are the result. `settings` is whatever else must be
-    unchanged for a checkpoint to be resumed.
+    unchanged for a checkpoint to be resumed. Over the last `decay` share of the steps, learning rates fall to zero.
     """
 
     name: str
@@ -44,6 +44,7 @@ class TrainingJob:
     validate: Callable[[], Mapping[str, float]] | None = None
     validations: int = 1
     settings: Mapping[str, Any] = field(default_factory=dict)
+    decay: float = 0.0
 
 
 def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progress:
@@ -62,6 +63,7 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
     checks = {math.ceil(job.steps * (turn + 1) / job.validations) for turn in range(job.validations)}
     next_save, quiet = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS, not accelerator.is_main_process
     steps = range(progress.done, job.steps)
+    rates = [(group, group["lr"]) for optimizer in job.optimizers for group in optimizer.param_groups]
     with tqdm(steps, job.name, job.steps, initial=progress.done, mininterval=5, disable=quiet) as bar:
         for step in bar:
             values = _accumulate(job, objective, step, accelerator)
@@ -72,6 +74,9 @@ def fit(job: TrainingJob, checkpoint: Path, accelerator: Accelerator) -> Progres
                     f"the {job.name} loss or its gradient is not finite at step {step}, which was not applied; "
                     "start again in another --out, with a lower learning rate or a higher precision"
                 )
+            if (left := 1 - step / job.steps) < job.decay:
+                for group, rate in rates:
+                    group["lr"] = rate * left / job.decay
             for optimizer in optimizers:
                 optimizer.step()
                 optimizer.zero_grad()

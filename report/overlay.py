@@ -1,7 +1,6 @@
 """A clip with what the scorer saw, and what it expected, drawn on top."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -34,7 +33,7 @@ def write_overlay(path: Path, sim: Simulation, violations: Sequence[Violation], 
     if clip is None:
         frames: Iterator[np.ndarray] = (sim.scene.look.background for _ in range(len(sim)))
     else:
-        frames = chain.from_iterable(clip.chunks())
+        frames = clip.frames()
     write_video(path, _overlaid(frames, sim, violations), sim.scene.fps, crf=25, quick=True)
 
 
@@ -44,14 +43,20 @@ def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequenc
     width, height = (2 * round(zoom * side / 2) for side in scene.look.size)
     scale = np.array([width, height]) / scene.world_size
     walls = np.clip(np.reshape(scene.laws.walls, (2, 2)) * scale, -8, [width + 8, height + 8])
-    starts = [violation.frame for violation in violations]
+    starts, centers = [violation.frame - sim.first_frame for violation in violations], sim.centers
+    radii = np.broadcast_to(scene.look.radii, sim.status.shape)
+    if tracks := sim.tracks:  # as each frame shows them
+        unit, seen = scene.pixels_per_unit, tracks.per_ball(tracks.detections.radii)
+        centers = tracks.pictured(np.where(np.isnan(tracks.centers), unit * centers, tracks.centers)) / unit
+        expected, radii = tracks.pictured(unit * expected) / unit, np.where(np.isnan(seen), radii, seen)
     for t, frame in enumerate(frames):
         picture = cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR if zoom > 1 else cv2.INTER_AREA)
         first, stop = np.searchsorted(starts, [t - _LINGER_SECONDS * scene.fps, t + 1])
         recent = violations[first:stop]
-        cv2.rectangle(picture, _fixed(walls[0]), _fixed(walls[1]), _GREY, 1, cv2.LINE_AA, _SHIFT)
+        if not (tracks and tracks.camera_moves):
+            cv2.rectangle(picture, _fixed(walls[0]), _fixed(walls[1]), _GREY, 1, cv2.LINE_AA, _SHIFT)
         for ball in np.flatnonzero(np.isfinite(sim.centers[t, :, 0])):
-            center, radius = sim.centers[t, ball] * scale, scene.look.radii[ball] * zoom
+            center, radius = centers[t, ball] * scale, radii[t, ball] * zoom
             blamed = any(violation.ball == ball for violation in recent)
             _ring(picture, center, radius, _RED if blamed else _RING_COLORS.get(sim.status[t, ball], _GREY))
             _label(picture, str(ball), center + 0.75 * (radius + 4) * np.array([1, -1]))
@@ -61,7 +66,7 @@ def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequenc
             discs, rows = sim.tracks.detections, sim.tracks.detections.rows(t)
             for row in rows.start + np.flatnonzero(sim.tracks.owners[rows] == EXTRA):
                 _ring(picture, discs.centers[row] * zoom, discs.radii[row] * zoom, _MAGENTA)
-        yield _captioned(picture, f"frame {t}" + " (context)" * (t < scene.context), recent)
+        yield _captioned(picture, f"frame {sim.first_frame + t}" + " (context)" * (t < scene.context), recent)
 
 
 def _fixed(point: np.ndarray) -> list[int]:

@@ -12,8 +12,9 @@ from .tables import Row
 
 TRACK_COLUMNS = (
     *("video", "frame", "ball", "status", "x", "y", "radius"),
-    *("world_x", "world_y", "world_vx", "world_vy", "width", "height", "fps"),
+    *("world_x", "world_y", "world_vx", "world_vy", "width", "height", "fps", "stabilised_x", "stabilised_y"),
 )
+_MEASURED = ("x", "y", "world_x", "world_y", "world_vx", "world_vy", "stabilised_x", "stabilised_y")
 
 
 def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
@@ -21,15 +22,17 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
     look, scale = sim.scene.look, sim.scene.pixels_per_unit
     shared = {"video": name, "width": look.size[0], "height": look.size[1], "fps": sim.scene.fps}
     pixels = sim.measured * scale if sim.tracks is None else sim.tracks.centers
-    columns = np.concatenate([pixels, sim.measured, sim.velocities], axis=2)
+    shown = pixels if sim.tracks is None else sim.tracks.pictured(pixels)
+    columns = np.concatenate([shown, sim.measured, sim.velocities, pixels], axis=2)
     for frame, (values, statuses) in enumerate(zip(columns.round(6), sim.status.tolist(), strict=True)):
+        shared["frame"] = sim.first_frame + frame
         for ball, status in enumerate(statuses):
-            row = {"frame": frame, "ball": ball, "status": STATUS_NAMES[status], "radius": look.radii[ball].round(6)}
+            row = {"ball": ball, "status": STATUS_NAMES[status], "radius": look.radii[ball].round(6)}
             if status in (SEEN, WRONG_COLOR):
-                row |= zip(("x", "y", "world_x", "world_y", "world_vx", "world_vy"), values[ball].tolist(), strict=True)
+                row |= zip(_MEASURED, values[ball].tolist(), strict=True)
             yield shared | row
         if sim.tracks is not None:
             discs, rows = sim.tracks.detections, sim.tracks.detections.rows(frame)
             for index in rows.start + np.flatnonzero(sim.tracks.owners[rows] == EXTRA):
                 (x, y), radius = discs.centers[index].round(6), discs.radii[index].round(6)
-                yield shared | {"frame": frame, "status": "extra", "x": x, "y": y, "radius": radius}
+                yield shared | {"status": "extra", "x": x, "y": y, "radius": radius}

@@ -115,9 +115,11 @@ def fill_path(xs: np.ndarray, vs: np.ndarray, dt: float, physics: Physics, colli
 
 
 @compiled
-def advance_each(xs: np.ndarray, vs: np.ndarray, steps: np.ndarray, dt: float, physics: Physics, collide: bool) -> None:
-    """Move each of the states (T, N, 2) in place by its own number of frames."""
+def advance_each(
+    xs: np.ndarray, vs: np.ndarray, steps: np.ndarray, dts: np.ndarray, physics: Physics, collide: bool
+) -> None:
+    """Move each of the states (T, N, 2) in place by its own number of frames, of its own length in seconds."""
     log = np.empty((xs.shape[1], 3), np.int64)
     for t in range(len(xs)):
         for _ in range(steps[t]):
-            advance(xs[t], vs[t], dt, physics, collide, log)
+            advance(xs[t], vs[t], dts[t], physics, collide, log)

@@ -1,18 +1,27 @@
-"""A clip's look; frames to detections to tracks, in pixels."""
+"""Frames to detections to tracks, in pixels."""
 
-from .detect import detect
-from .discs import Detections
-from .link import EXTRA, MISSING, OUTSIDE, PART, SEEN, WRONG_COLOR, Tracks, link_frame
+from .detectors import DetectorSource, detector_name, load_detector
+from .discs import Detections, Detector, Hints, Point
+from .footage import Footage, watch
+from .link import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Tracks
+from .search import LearnedDetector
 
 __all__ = [
+    "CLUTTER",
     "EXTRA",
     "MISSING",
     "OUTSIDE",
-    "PART",
     "SEEN",
     "WRONG_COLOR",
     "Detections",
+    "Detector",
+    "DetectorSource",
+    "Footage",
+    "Hints",
+    "LearnedDetector",
+    "Point",
     "Tracks",
-    "detect",
-    "link_frame",
+    "detector_name",
+    "load_detector",
+    "watch",
 ]

@@ -5,19 +5,31 @@ from functools import reduce
 import cv2
 import numpy as np
 
-SAME = 24  # levels, in the channel that differs most, within which two colours are one
-_FLAT = 7
-_LEAST_THRESHOLD = 14.0
+_FLAT, _BOLD = 7, 24  # levels, in the channel that differs most: noise, and a mark that is surely there
 _BAND_BYTES = 1 << 16  # of a frame, so that all the frames' bands fit the cache
 PLAIN = 0.6  # the share of a plain picture that has one colour
 
 
-def median_frame(frames: np.ndarray, masks: list[np.ndarray] | None = None) -> np.ndarray:
+def background_of(frames: np.ndarray, circles: list[np.ndarray]) -> np.ndarray:
+    """Each pixel's median over the frames whose `circles` (n, 3) leave it bare; inpainted where there is none.
+
+    Frames in which a ball is merely near, with its halo, count only where there are no others.
+    """
+    masks = [disc_mask(frames.shape[1:], own, 2.5, 1.1) for own in circles]
+    picture = _median_frame(frames, masks)
+    holes = doubtful = reduce(np.minimum, masks)
+    if doubtful.any():
+        masks = [disc_mask(frames.shape[1:], own, 1.3) for own in circles]
+        picture, holes = cv2.copyTo(_median_frame(frames, masks), doubtful, picture), reduce(np.minimum, masks)
+    return _fill(picture, holes, doubtful)
+
+
+def _median_frame(frames: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
     """The per-channel median of an odd number of uint8 frames, over the pixels that their `masks` (H, W) leave bare."""
     median, step = np.empty_like(frames[0]), max(_BAND_BYTES // frames[0, 0].size, 1)
     for band in (slice(top, top + step) for top in range(0, len(median), step)):
         rows, spare = list(frames[:, band].copy()), np.zeros_like(median[band])
-        for row, mask in zip(rows, masks or (), strict=False):
+        for row, mask in zip(rows, masks, strict=True):
             # Covered samples turn black and white by turns, which leaves the median of the rest in the middle.
             cv2.copyTo(spare, mask[band], row)
             cv2.bitwise_not(spare, spare, mask[band])
@@ -30,18 +42,7 @@ def median_frame(frames: np.ndarray, masks: list[np.ndarray] | None = None) -> n
     return median
 
 
-def cleared(median: np.ndarray, frames: np.ndarray) -> np.ndarray:
-    """A plain picture without the marks that are sometimes absent: slow balls, heaps and growing trails."""
-    ground = ground_color(median)
-    marked = difference(median, _filled_with(ground, median)) > 2 * _FLAT
-    if len(frames) >= 3 and 0 < marked.mean() < 1 - PLAIN:
-        y, x = np.nonzero(marked)
-        bare = sum(np.abs(frame[y, x] - ground).max(axis=1) <= _FLAT for frame in frames) >= min(2, len(frames) // 3)
-        median[y[bare], x[bare]] = ground
-    return median
-
-
-def ground_color(picture: np.ndarray) -> np.ndarray:
+def _ground_color(picture: np.ndarray) -> np.ndarray:
     """(3,) int16: the picture's median colour."""
     pixels = picture[:: 1 + len(picture) // 16, :: 1 + picture.shape[1] // 16].reshape(-1, 3)
     return np.sort(pixels, axis=0)[len(pixels) // 2].astype(np.int16)
@@ -74,21 +75,7 @@ def colors_at(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     return picture[y.clip(0, picture.shape[0] - 1), x.clip(0, picture.shape[1] - 1)].astype(float)
 
 
-def color_shares(picture: np.ndarray, colors: np.ndarray, tolerance: float) -> np.ndarray:
-    """(n,) the share of the picture that is within `tolerance` levels of each of the colours (n, 3)."""
-    stride = 1 + min(picture.shape[:2]) // 24
-    sample = np.ascontiguousarray(picture[::stride, ::stride])
-    return np.array(
-        [cv2.inRange(sample, color - tolerance, color + tolerance).mean() / 255 for color in colors.astype(float)]
-    )
-
-
-def is_tinted(colors: np.ndarray) -> np.ndarray:
-    """(n,) whether colours (n, 3) are far from grey, as no lamp or glint in a picture is."""
-    return np.ptp(colors, axis=1) > 60
-
-
-def fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+def _fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
     """The picture with its `holes` (H, W) inpainted.
 
     One that is flat but for noise becomes exactly flat, and loses the wider `doubtful` area too.
@@ -101,37 +88,14 @@ def fill(picture: np.ndarray, holes: np.ndarray, doubtful: np.ndarray) -> np.nda
     if marked.mean() < 0.1:
         # Faint marks are ringing, or traces of a ball's edge, unless they lie beside a bold one.
         if marked.mean() < 0.02:
-            marked &= cv2.dilate(off, np.ones((5, 5), np.uint8)) > SAME
+            marked &= cv2.dilate(off, np.ones((5, 5), np.uint8)) > _BOLD
         picture = cv2.copyTo(picture, marked.view(np.uint8), flat)
         holes = doubtful if (cv2.dilate(doubtful, np.ones((3, 3), np.uint8)) & marked).any() else holes[:0]
     return cv2.inpaint(picture, holes, 3, cv2.INPAINT_TELEA) if holes.any() else picture
-
-
-def uncovered_median(frames: np.ndarray, circles: list[np.ndarray], softness: float) -> np.ndarray:
-    """Each pixel's median over the frames whose `circles` leave it bare; inpainted where there is none.
-
-    Frames in which a ball is merely near, with its halo, count only where there are no others.
-    """
-    masks = [disc_mask(frames.shape[1:], own, 1 + softness, 1.1) for own in circles]
-    picture = median_frame(frames, masks)
-    holes = doubtful = reduce(np.minimum, masks)
-    if doubtful.any():
-        masks = [disc_mask(frames.shape[1:], own, 0.7 + 0.6 * softness) for own in circles]
-        picture, holes = cv2.copyTo(median_frame(frames, masks), doubtful, picture), reduce(np.minimum, masks)
-    return fill(cleared(picture, frames), holes, doubtful)
-
-
-def noise_threshold(frames: np.ndarray, background: np.ndarray) -> float:
-    """An RGB distance from the background that noise seldom reaches."""
-    stride = max(min(background.shape[:2]) // 24, 1)
-    errors = frames[:, ::stride, ::stride].astype(np.float32) - background[::stride, ::stride]
-    distances = np.sqrt(np.einsum("...c,...c->...", errors, errors)).ravel()
-    rank = int(0.6 * len(distances))  # balls cover less than the rest
-    return max(3.5 * float(np.partition(distances, rank)[rank]), _LEAST_THRESHOLD)
 
 
 def is_flat(picture: np.ndarray, share: float) -> bool:
     """Whether that share of the picture is of one colour."""
     stride = 1 + min(picture.shape[:2]) // 200
     sample = np.ascontiguousarray(picture[::stride, ::stride])
-    return bool((difference(sample, _filled_with(ground_color(picture), sample)) > 2 * _FLAT).mean() <= 1 - share)
+    return bool((difference(sample, _filled_with(_ground_color(picture), sample)) > 2 * _FLAT).mean() <= 1 - share)

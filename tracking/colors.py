@@ -3,8 +3,15 @@
 import numpy as np
 
 from ..runs.compiled import inner
+from .discs import BLUE, GREEN, RED
 
 Color = tuple[float, float, float]
+SAME_COLOR = 55.0  # the RGB distance within which two colours are one ball's
+
+
+@inner
+def disc_color(disc: np.ndarray) -> Color:
+    return disc[RED], disc[GREEN], disc[BLUE]
 
 
 @inner
@@ -48,13 +55,11 @@ def edge_dot(a: Color, b: Color, chroma: float) -> float:
 
 
 @inner
-def same_paint(a: Color, b: Color) -> bool:
-    """Whether two pixels could lie on one ball: close, or of one hue under different light."""
-    if squared_distance(a, b) < 40.0**2:
-        return True
-    grey = (1.0, 1.0, 1.0)
-    tint_a, tint_b = plus(a, grey, -dot(a, grey) / 3), plus(b, grey, -dot(b, grey) / 3)
-    size_a, size_b, shared = dot(tint_a, tint_a), dot(tint_b, tint_b), dot(tint_a, tint_b)
-    if min(size_a, size_b) < 15.0**2:
-        return max(size_a, size_b) < 30.0**2
-    return shared > 0 and shared * shared > 0.85 * size_a * size_b
+def color_error(color: Color, expected: Color, ground: Color) -> float:
+    """The RGB distance from the expected colour, with fading toward the ground, or a change of light, half forgiven."""
+    full = minus(expected, ground)
+    strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1), 0.4), 1.2)
+    light = min(max(dot(color, expected) / (dot(expected, expected) + 1), 0.6), 1.3)
+    faded = squared_distance(color, plus(ground, full, strength))
+    dimmed, apart = squared_distance(color, plus(expected, expected, light - 1)), squared_distance(color, expected)
+    return 0.75 * np.sqrt(min(faded, 2 * dimmed)) + 0.25 * np.sqrt(apart)

@@ -1,22 +1,31 @@
-"""Detections: every disc found in a clip, before any is given an identity."""
+"""Detections: every disc found in a clip, before any is given an identity; and the interface of what finds them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..runs.compiled import inner
-from .colors import Color
+from ..sim import Look
 
-# A disc is one row of floats. Lengths are pixels. SUPPORT is the share of rays that ended on its circle, ARC the share
-# of its edge that shows against the background, and MISFIT the mean distance between that edge and the circle.
-# CONTRAST is its colour's RGB distance from the background under it, and STEP that from the frame around it.
-X, Y, RADIUS, RED, GREEN, BLUE, SOFTNESS, SUPPORT, ARC, MISFIT, CONTRAST, STEP = range(12)
-DISC_COLUMNS = 12
+# A disc is one row of floats, with lengths in pixels. A detector gives the first six:
+X, Y, RADIUS = range(3)
+SCORE = 3  # the chance that it is a ball
+SIGMA = 4  # the standard deviation of X and of Y
+VISIBLE = 5  # the share of it that nothing covers
+# The edge fit adds the rest:
+RED, GREEN, BLUE = 6, 7, 8
+SPREAD = 9  # of its colours about that one, as an RGB distance
+CONTRAST = 10  # its RGB distance from the background picture under it
+SOFTNESS = 11  # the width over which its edge fades
+ARC = 12  # the share of its edge that shows
+MISFIT = 13  # the mean distance of that edge from the circle; 0 if there was no fit
+DISC_COLUMNS = 14
+LENGTHS = [X, Y, RADIUS, SIGMA, SOFTNESS, MISFIT]
 
-
-@inner
-def disc_color(disc: np.ndarray) -> Color:
-    return disc[RED], disc[GREEN], disc[BLUE]
+LIKELY, CERTAIN = 0.5, 0.85  # scores
+COVERED = 0.75  # a ball of which less is visible is passing behind something
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +35,30 @@ class Detections:
     discs: np.ndarray  # (D, DISC_COLUMNS)
     starts: np.ndarray  # (T + 1,)
 
+    @classmethod
+    def of(cls, frames: Sequence[ArrayLike]) -> "Detections":
+        """From each frame's rows of x, y, radius, score, sigma and visible share."""
+        tables = [np.asarray(rows, float).reshape(-1, VISIBLE + 1) for rows in frames]
+        discs = np.pad(np.concatenate(tables), ((0, 0), (0, DISC_COLUMNS - VISIBLE - 1)))
+        return cls(discs, np.cumsum([0, *map(len, tables)]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        return cls(np.concatenate([part.discs for part in parts]), np.cumsum(counts))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def rows(self, frame: int) -> slice:
         return slice(self.starts[frame], self.starts[frame + 1])
+
+    def until(self, stop: int) -> "Detections":
+        return Detections(self.discs[: self.starts[stop]], self.starts[: stop + 1])
+
+    def where(self, kept: np.ndarray) -> "Detections":
+        """The discs marked in `kept` (D,)."""
+        return Detections(self.discs[kept], np.append(0, np.cumsum(kept))[self.starts])
 
     @property
     def frames(self) -> np.ndarray:
@@ -48,3 +76,26 @@ class Detections:
     @property
     def colors(self) -> np.ndarray:
         return self.discs[:, RED : BLUE + 1]
+
+
+class Point(NamedTuple):
+    """A place on a ball, in the pixels of one frame."""
+
+    x: float
+    y: float
+    frame: int = 0
+
+
+class Hints(NamedTuple):
+    """What is known of a clip beforehand, in the pixels of the frames that a detector is shown."""
+
+    points: Sequence[Point] = ()  # on the balls to follow
+    look: Look | None = None  # a given scene's; a frame's discs must then owe nothing to later frames
+    reduction: int = 1  # how many of the file's pixels span one of these
+
+
+class Detector(Protocol):
+    """Finds balls in frames. It is sent to worker processes, so it must be picklable."""
+
+    def start(self, hints: Hints) -> Callable[[np.ndarray], Detections]:
+        """A function for one clip, which is called with its blocks of frames (t, H, W, 3) uint8 RGB, in order."""

@@ -1,35 +1,42 @@
-"""Detections to identities, a frame at a time. The caller predicts the motion, with whatever model it has."""
+"""Detections to identities, a frame at a time. `match` is handed its predictions, from any model of motion."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..runs.compiled import compiled, inner
+from ..runs.compiled import compiled
 from .assignment import assign
-from .clutter import is_clutter, is_faint, is_part
-from .colors import Color, dot, minus, pixel_near, plus, same_paint, squared_distance
-from .detect import LARGEST, SMALLEST
-from .discs import ARC, RADIUS, SOFTNESS, SUPPORT, Detections, X, Y, disc_color
+from .camera import STILL_POSE, inverted, stabilised
+from .colors import SAME_COLOR, color_error, disc_color
+from .discs import BLUE, CERTAIN, COVERED, RADIUS, RED, SCORE, SIGMA, SPREAD, VISIBLE, Detections, X, Y
+from .search import LARGEST, SMALLEST
 
-# What became of a ball in a frame.
+# What became of a ball in a frame. OUTSIDE is out of sight: beyond the picture, or behind something in it.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
-# The owner of a disc that is no ball: another round thing, or else part of a ball or of the clutter.
-EXTRA, PART = -1, -2
+# The owner of a disc that is none of the balls: another ball, or else clutter.
+EXTRA, CLUTTER = -1, -2
+# What a disc may be: nothing; a ball's, if it is where one is expected; or a ball in any case.
+IGNORED, DOUBTFUL, BALL = range(3)
+BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see
 
-_COLOR_TOLERANCE = 55.0  # RGB distance
-_FAINTEST, _FAINTEST_BLURRED = 0.55, 0.25  # a ball may fade this far toward the background and keep its colour
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
-_CERTAIN, _FAR, _FARTHEST, _RECOLORED, _UNMATCHED, _NEVER = 2.0, 8.0, 12.0, 18.0, 40.0, 1e3
+_FARTHEST, _MOST_UNLIKE, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 3.0, 18.0, 40.0, 1e3
+_NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
+_LONGEST_GAP = 3  # frames that a tracklet goes on unseen
+LEARNING_RATE = 0.3  # at which a ball's expected size and colour follow its sightings
+_CLEAN_DOUBT = 0.15  # pixels: what the judge allows any centre
 
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
     """Detections with their identities."""
 
-    detections: Detections
-    owners: np.ndarray  # (D,) the ball that each disc is, or EXTRA, or PART
-    centers: np.ndarray  # (T, N, 2) pixels; NaN where a ball has no disc
+    detections: Detections  # where each frame shows them
+    owners: np.ndarray  # (D,) the ball that each disc is, or EXTRA, or CLUTTER
+    centers: np.ndarray  # (T, N, 2) stabilised pixels; NaN where a ball has no disc
     status: np.ndarray  # (T, N) SEEN, MISSING, WRONG_COLOR or OUTSIDE
+    hidden: np.ndarray  # (T, N) OUTSIDE because something covers it
+    poses: np.ndarray  # (T, 2) see `camera`
 
     @property
     def extras(self) -> np.ndarray:
@@ -37,93 +44,140 @@ class Tracks:
         return np.bincount(self.detections.frames[self.owners == EXTRA], minlength=len(self.status))
 
     @property
+    def doubtful_extras(self) -> np.ndarray:
+        """(T,) how many of the extras are hard to see, and so may be only a piece of a ball."""
+        doubtful = (self.owners == EXTRA) & _hard_to_see(self.detections.discs)
+        return np.bincount(self.detections.frames[doubtful], minlength=len(self.status))
+
+    @property
     def shows_a_ball(self) -> bool:
-        """Whether any ball was ever plainly round. Noise has blotches of every colour."""
-        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SUPPORT] > 0.58) > 1)
+        """Whether any ball was ever plain to see. Noise has blotches of every colour."""
+        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SCORE] > CERTAIN / 2) > 1)
+
+    @property
+    def camera_moves(self) -> bool:
+        return bool((self.poses != STILL_POSE).any())
+
+    def pictured(self, points: np.ndarray) -> np.ndarray:
+        """Where each frame shows stabilised points (T, n, 2), in pixels."""
+        return stabilised(points, inverted(self.poses)[:, None])
+
+    def per_ball(self, values: np.ndarray) -> np.ndarray:
+        """(T, N) from a value for each disc (D,); NaN where a ball has none."""
+        table, owned = np.full(self.status.shape, np.nan), self.owners >= 0
+        table[self.detections.frames[owned], self.owners[owned]] = values[owned]
+        return table
+
+    def uncertainties(self, radii: np.ndarray) -> np.ndarray:
+        """(T, N) pixels that a centre may be off, beyond a clean one's noise: three standard deviations.
+
+        A ball that is not seen has its radius if it may be there all the same: it is hidden, or was hard to see just
+        before or after a brief absence.
+        """
+        discs = self.detections.discs
+        bounds = np.nan_to_num(self.per_ball((3 * discs[:, SIGMA] - _CLEAN_DOUBT).clip(0)))
+        missing, excused = self.status == MISSING, self.hidden.copy()
+        if missing.any():
+            hard = np.pad(self.per_ball(_hard_to_see(discs)) == 1, ((BRIEF, BRIEF), (0, 0)))
+            excused |= missing & np.any([hard[n : n + len(missing)] for n in range(2 * BRIEF + 1)], axis=0)
+        return np.where(excused, radii, bounds)
+
+
+def _hard_to_see(discs: np.ndarray) -> np.ndarray:
+    return (discs[:, SCORE] < CERTAIN) | (discs[:, VISIBLE] < COVERED) | (discs[:, SIGMA] > 0.1 * discs[:, RADIUS])
 
 
 @compiled
-def link_frame(
+def match(
     discs: np.ndarray,
+    ranks: np.ndarray,
+    grounds: np.ndarray,
     balls: np.ndarray,
-    backdrop: np.ndarray,
     predictions: np.ndarray,
     reach: np.ndarray,
-    owners: np.ndarray,
-    centers: np.ndarray,
-    status: np.ndarray,
-) -> None:
-    """Fill one frame's `owners` (D,), `centers` (N, 2) and `status` (N,).
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each ball, its disc in one frame or else -1, and whether that has the ball's colour.
 
-    `balls` has rows of radius, R, G, B. `predictions` (K, N, 2) are alternative places for each ball, NaN if unknown,
-    and `reach` (N,) is how far it may well stray from them, in pixels.
+    `ranks` (D,) are IGNORED, DOUBTFUL or BALL, and `grounds` (D, 3) the background under each disc. `balls` has rows of
+    radius, R, G, B. `predictions` (K, N, 2) are alternative places for each ball, NaN if it may turn up anywhere; and
+    `reach` (N,) is how far it may well stray from them, in pixels, or 0 if it is not to be sought.
     """
     count = len(balls)
-    costs = np.empty((count, len(discs) + count))
-    unlike = np.empty((count, len(discs)))
+    costs, errors = np.full((count, len(discs) + count), _UNMATCHED), np.full((count, len(discs)), np.inf)
     for d in range(len(discs)):
-        disc = discs[d]
-        ground, closest, claimed = pixel_near(backdrop, disc[X], disc[Y]), np.inf, False
+        disc, ground, closest = discs[d], (grounds[d, 0], grounds[d, 1], grounds[d, 2]), np.inf
         for n in range(count):
-            unlike[n, d] = _color_error(disc, (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
-            closest = min(closest, unlike[n, d])
-        for n in range(count):
-            away = np.inf
+            away, size = np.inf, disc[RADIUS] / balls[n, 0]
             for k in range(len(predictions)):
                 squared = (predictions[k, n, 0] - disc[X]) ** 2 + (predictions[k, n, 1] - disc[Y]) ** 2
-                if squared < away:
-                    away = squared
-            away /= reach[n] ** 2
-            size = disc[RADIUS] / balls[n, 0]
-            cost = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + min(40 * (size - 1) ** 2, 4.0) * (0.25 + disc[ARC])
-            if unlike[n, d] > min(_COLOR_TOLERANCE, closest + 25):
-                contrast = np.sqrt(squared_distance((balls[n, 1], balls[n, 2], balls[n, 3]), ground))
-                plain = not is_faint(disc, contrast) and size > 0.55
-                cost = cost + _RECOLORED if plain and (away < 4 or away == np.inf) else _NEVER
-                unlike[n, d] = np.inf
+                away = squared / reach[n] ** 2 if squared < away * reach[n] ** 2 else away
+            costs[n, d] = _NEVER
+            if reach[n] and SMALLEST <= size <= LARGEST and ranks[d] > (away > _NEAR**2):
+                errors[n, d] = color_error(disc_color(disc), (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
+                closest = min(closest, errors[n, d])
+                unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + _MOST_UNLIKE * (1 - disc[SCORE])
+                costs[n, d] = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + unlike
+                if errors[n, d] > SAME_COLOR + disc[SPREAD] and not (away < _NEAR**2 and disc[SCORE] > CERTAIN):
+                    costs[n, d] = _NEVER
+        for n in range(count):
+            tolerance = min(SAME_COLOR, closest + SAME_COLOR / 2) + disc[SPREAD]
+            if errors[n, d] > tolerance:
+                costs[n, d], errors[n, d] = costs[n, d] + _RECOLORED, np.inf
             else:
-                cost += min((unlike[n, d] / 20) ** 2, 3.0)
-            costs[n, d] = cost if SMALLEST <= size <= LARGEST else _NEVER
-            claimed |= costs[n, d] < _CERTAIN
-        for n in range(count):  # a ball that has left does not come back as one that is being followed
-            if claimed and np.isnan(predictions[0, n, 0]):
-                costs[n, d] = _NEVER
-        owners[d] = EXTRA
+                costs[n, d] += min(_MOST_UNLIKE * (1.5 * errors[n, d] / tolerance) ** 2, _MOST_UNLIKE)
+    chosen, proper = assign(costs), np.zeros(count, np.bool_)
     for n in range(count):
-        for spare in range(count):
-            costs[n, len(discs) + spare] = _UNMATCHED
-    chosen = assign(costs)
-    for n in range(count):
-        status[n], centers[n, 0], centers[n, 1] = MISSING, np.nan, np.nan
-        if chosen[n] < len(discs):
-            owners[chosen[n]] = n
-    for d in range(len(discs)):
-        n = owners[d]
-        # A lost ball would otherwise settle on any piece of another.
-        if n < 0 or costs[n, d] > _FAR:
-            doubtful = n < 0 or discs[d, ARC] < 0.4 or discs[d, SUPPORT] < 0.55
-            part = doubtful and is_part(discs, d, owners, pixel_near(backdrop, discs[d, X], discs[d, Y]))
-            speck = n >= 0 and discs[d, RADIUS] < 0.6 * balls[n, 0] and discs[d, ARC] < 0.3
-            if part or speck or (n < 0 and is_clutter(discs, d, owners)):
-                owners[d] = PART
-        if owners[d] >= 0:
-            status[n] = SEEN if unlike[n, d] < np.inf else WRONG_COLOR
-            centers[n, 0], centers[n, 1] = discs[d, X], discs[d, Y]
+        chosen[n] = chosen[n] if chosen[n] < len(discs) else -1
+        proper[n] = chosen[n] >= 0 and errors[n, chosen[n]] < np.inf
+    return chosen, proper
 
 
-@inner
-def _color_error(disc: np.ndarray, expected: Color, ground: Color) -> float:
-    """RGB distance from the expected colour, with some fading toward the ground, or dimming, mostly forgiven."""
-    color, full = disc_color(disc), minus(expected, ground)
-    blurred = disc[SOFTNESS] > 0.35 * disc[RADIUS] + 1 or disc[ARC] < 0.3
-    faintest = _FAINTEST_BLURRED if blurred else _FAINTEST
-    strength = min(max(dot(minus(color, ground), full) / (dot(full, full) + 1e-6), faintest), 1.15)
-    faded = np.sqrt(squared_distance(color, plus(ground, full, strength)))
-    light = min(max(dot(color, expected) / (dot(expected, expected) + 1), 0.7), 1.2)
-    dimmed, apart = (
-        np.sqrt(squared_distance(color, plus(expected, expected, light - 1))),
-        np.sqrt(squared_distance(color, expected)),
-    )
-    error = min(0.8 * faded + 0.2 * apart, 0.6 * dimmed + 0.5 * apart)
-    # A glimpse of a shaded or outlined ball shows its hue, but not its brightness.
-    return min(error, 20.0) if disc[ARC] < 0.5 and same_paint(color, expected) else error
+@compiled
+def resemble(ball: np.ndarray, disc: np.ndarray, rate: float) -> None:
+    """Move a ball's radius, R, G and B toward a sighting's: depth and light change them slowly."""
+    ball[0] += rate * (disc[RADIUS] - ball[0])
+    for channel in range(RED, BLUE + 1):
+        ball[1 + channel - RED] += rate * (disc[channel] - ball[1 + channel - RED])
+
+
+@compiled
+def link_tracklets(discs: np.ndarray, starts: np.ndarray, grounds: np.ndarray) -> np.ndarray:
+    """(D,) a number for each disc, shared by a *tracklet*: an unbroken run of sightings of one thing, ball or not.
+
+    The predictor is a constant velocity. Numbers rise with the frame in which a tracklet starts.
+    """
+    numbers, made = np.full(len(discs), -1), 0
+    latest, live = np.empty(len(discs), np.int64), 0  # the last disc of each tracklet that goes on
+    times, steps, looks = np.empty(len(discs)), np.full((len(discs), 2), np.nan), np.zeros((len(discs), 4))
+    for t in range(len(starts) - 1):
+        first, last = starts[t], starts[t + 1]
+        predictions, reach, balls = np.empty((1, live, 2)), np.empty(live), np.empty((live, 4))
+        for n in range(live):
+            row = latest[n]
+            gap, step = t - times[row], np.hypot(steps[row, 0], steps[row, 1])
+            for axis in range(2):
+                predictions[0, n, axis] = discs[row, axis] + (gap * steps[row, axis] if step >= 0 else 0.0)
+            reach[n] = discs[row, RADIUS] + (gap * step if step >= 0 else 2 * discs[row, RADIUS])
+            for column in range(4):
+                balls[n, column] = looks[row, column]
+        ranks = np.full(last - first, DOUBTFUL)
+        chosen, proper = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach)
+        kept = 0
+        for n in range(live):
+            before, row = latest[n], first + chosen[n]
+            if proper[n]:
+                numbers[row] = numbers[before]
+                for axis in range(2):
+                    steps[row, axis] = (discs[row, axis] - discs[before, axis]) / (t - times[before])
+                for column in range(4):
+                    looks[row, column] = looks[before, column]
+                resemble(looks[row], discs[row], LEARNING_RATE)
+            elif t - times[before] <= _LONGEST_GAP:
+                latest[kept], kept = before, kept + 1
+        for row in range(first, last):
+            if numbers[row] < 0:
+                numbers[row], made = made, made + 1
+                resemble(looks[row], discs[row], 1.0)
+            times[row], latest[kept], kept = t, row, kept + 1
+        live = kept
+    return numbers

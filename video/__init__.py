@@ -1,7 +1,7 @@
 """Files, arrays and images to RGB frames, and back."""
 
 from .arrays import map_npy
-from .clip import Clip, Crop, open_clip
+from .clip import Clip, Crop, FrameRange, open_clip
 from .finding import GENERATED_MARK, find_clips, npz_beside
 from .source import check_limits
 from .writing import write_video
@@ -10,6 +10,7 @@ __all__ = [
     "GENERATED_MARK",
     "Clip",
     "Crop",
+    "FrameRange",
     "check_limits",
     "find_clips",
     "map_npy",

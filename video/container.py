@@ -1,4 +1,4 @@
-"""Video files, through FFmpeg: upright, with square pixels, on an even time grid."""
+"""Video files, through FFmpeg: upright, with square pixels, and their timing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 from ..errors import InputError
 from .images import to_rgb
 from .source import MOST_FRAMES, Source, check_limits
-from .timing import even_grid
+from .timing import Timing, timing_of
 from .truncation import is_cut_short
 
 # Formats that hold their own frames. The rest include text rendered as video, and playlists that open other files.
@@ -64,14 +64,14 @@ class _Container(Source):
 
 
 def open_container(path: Path, max_frames: int | None, rate_given: bool) -> Source:
-    """Read a file's size and timing. With `rate_given`, frames that fit no grid count as one step each."""
+    """Read a file's size and timing. With `rate_given`, frames that share a timestamp count as one step each."""
     small = path.stat().st_size <= _SMALL_FILE_BYTES
     try:
         with _opened(path) as (container, stream):
             if is_cut_short(path, container.format.name):
                 raise InputError(_CUT_SHORT)
             packets = list(container.demux(stream)) if small else container.demux(stream)
-            fps, repeats = _timing(stream, _stamps(iter(packets)), max_frames, rate_given)
+            fps, repeats, times = _timing(stream, _stamps(iter(packets)), max_frames, rate_given)
             check_limits((stream.codec_context.width, stream.codec_context.height), repeats.sum())
             decoded = chain.from_iterable(map(stream.codec_context.decode, packets)) if small else _decode_file(path)
             first, aspect = next(decoded, None), stream.sample_aspect_ratio or 1
@@ -86,7 +86,7 @@ def open_container(path: Path, max_frames: int | None, rate_given: bool) -> Sour
     begun: list[Iterator[av.VideoFrame]] = [chain([first], decoded)] if small else []
     layout = "rgba" if first.format.has_palette or any(part.is_alpha for part in first.format.components) else "rgb24"
     upright = size[::-1] if orientation.transpose else size
-    return _Container(upright, fps, held, path, repeats, orientation, layout, begun)
+    return _Container(upright, fps, held, path, repeats, orientation, layout, begun, times=times)
 
 
 def _stamps(packets: Iterator[av.Packet]) -> list[tuple]:
@@ -100,20 +100,18 @@ def _stamps(packets: Iterator[av.Packet]) -> list[tuple]:
     return stamps
 
 
-def _timing(
-    stream: av.VideoStream, stamps: list[tuple], max_frames: int | None, rate_given: bool
-) -> tuple[float | None, np.ndarray]:
+def _timing(stream: av.VideoStream, stamps: list[tuple], max_frames: int | None, rate_given: bool) -> Timing:
     if not stamps:
         raise InputError(_UNREADABLE)
     if any(start is None for start, _ in stamps) or not stream.time_base:  # a bare stream
-        return float(stream.guessed_rate or 0) or None, np.ones(len(stamps), int)
+        return Timing(float(stream.guessed_rate or 0) or None, np.ones(len(stamps), int))
     starts, lengths = np.array(sorted(stamps)[:max_frames]).T
     last_length = lengths[-1] if stream.container.format.name in _MERGING_FORMATS else 0
     try:
-        return even_grid(starts, last_length, float(stream.time_base))
+        return timing_of(starts, last_length, float(stream.time_base))
     except InputError:
         if rate_given:
-            return None, np.ones(len(starts), int)
+            return Timing(None, np.ones(len(starts), int))
         raise
 
 

@@ -1,7 +1,7 @@
 """What every kind of input provides, and how large it may be."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,11 +20,12 @@ def check_limits(size: tuple[int, int], frames: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Evenly timed frames of one size."""
+    """Frames of one size."""
 
     size: tuple[int, int]  # width, height
     fps: float | None
     held: np.ndarray  # (T,) bool: the frame only repeats the last, to fill a gap in the file's timestamps
+    times: np.ndarray | None = field(default=None, kw_only=True)  # (T,) seconds, if they fit no even grid
 
     def frames(self) -> Iterator[np.ndarray]:
         """Yield exactly T frames (H, W, 3) uint8 RGB, from the start; each is valid until the next is asked for."""

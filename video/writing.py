@@ -30,7 +30,7 @@ def write_video(path: str | os.PathLike, frames: Any, fps: float, *, crf: int = 
     if suffix not in (".mp4", ".mov", ".gif"):
         raise InputError(f"{path}: cannot write '{suffix}' files; use .mp4, .mov or .gif")
     if not isinstance(frames, Iterator):
-        frames = chain.from_iterable(open_clip(frames, fps=fps).chunks())
+        frames = open_clip(frames, fps=fps).frames()
     with atomic_path(path) as draft:
         if suffix == ".gif":
             _write_gif(draft, frames, fps)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -58,5 +57,5 @@ def spread(count: int, frames: int) -> np.ndarray:
 def pick_frames(clip: Clip, indices: Iterable[int], size: tuple[int, int]) -> dict[int, np.ndarray]:
     """These frames, by index, resized whole to (width, height): a crop would cut off the walls."""
     wanted, method = set(indices), cv2.INTER_AREA if size < clip.size else cv2.INTER_CUBIC
-    frames = enumerate(chain.from_iterable(clip.chunks()))
+    frames = enumerate(clip.frames())
     return {index: cv2.resize(frame, size, interpolation=method) for index, frame in frames if index in wanted}

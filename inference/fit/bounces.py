@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...tracking.screening import weighted_median
 from .forces import Forces
 
 
@@ -58,3 +57,8 @@ def fit_restitution(arrivals: np.ndarray, departures: np.ndarray, alone: np.ndar
     ratio = weighted_median(departures / arrivals, np.minimum(arrivals, 5 * tolerance) ** 2)
     doubt = 0.01 + 0.4 * tolerance / np.sqrt((arrivals**2).sum())
     return 1.0 if ratio > 1 - doubt else max(ratio, 0.0)
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    order = np.argsort(values)
+    return float(values[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)])

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...tracking.screening import weighted_median
-from .bounces import Bounces, fit_restitution
+from .bounces import Bounces, fit_restitution, weighted_median
 
 # Bounds on the collision radius, so that a fit cannot excuse passing through a ball, or bouncing off thin air.
 _LEAST_REACH, _MOST_REACH = 0.7, 1.3

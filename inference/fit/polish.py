@@ -35,7 +35,7 @@ def polish(
     unknown, measured = np.full(centers.shape[1:], np.nan), laws
 
     def cost(candidate: Laws) -> float:
-        misses = sweep(centers, unknown, candidate, 1.0).misses / tolerance
+        misses = sweep(centers, unknown, candidate, np.ones(len(centers))).misses / tolerance
         # A loss that no bounce measured must pay for itself.
         losses = sum(getattr(candidate, name) not in (1, getattr(measured, name)) for name in _RESTITUTION_NAMES)
         return float(np.nansum(np.log1p(misses[..., 0] ** 2 + misses[..., 1] ** 2))) + 2.5 * losses

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...tracking.background import difference, is_flat
-from ...tracking.screening import weighted_median
-from .bounces import Bounces, fit_restitution
+from .bounces import Bounces, fit_restitution, weighted_median
 from .forces import Forces
 
 _BORDER_SHARE = 0.02  # of the picture: a wall this near its border needs no further evidence

@@ -31,7 +31,7 @@ def test_every_form_gives_the_same_frames(frames, form):
     clip = open_clip(FORMS[form](frames))
     assert clip.fps is None
     assert np.array_equal(clip.read(), frames)
-    assert all(chunk.flags.c_contiguous for chunk in clip.chunks())
+    assert clip.read().flags.c_contiguous
 
 
 def test_grey_and_bfloat16(frames):

@@ -156,7 +156,7 @@ def test_a_long_clip_is_streamed(tmp_path, frames, monkeypatch):
     write_video(tmp_path / "a.mp4", (frames[t % 12] for t in range(2000)), 15)
     tracemalloc.start()
     clip = open_clip(tmp_path / "a.mp4")
-    counts = [sum(map(len, clip.chunks())) for _ in range(2)]
+    counts = [sum(1 for _ in clip.frames()) for _ in range(2)]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert counts == [2000, 2000]

@@ -1,0 +1,114 @@
+"""Follow the balls in a folder of clips with nothing given, and compare with its manifest.json.
+
+    python benchmarks/real_footage.py FOLDER [--part all|tuning|held-out] [--detector sam2]
+
+The manifest's `clips` each have a `file`, the number of `balls`, and perhaps a `crop`, the first and last of its
+`frames`, and `marks` of [frame, x, y, radius] on the main ball. Every third clip, by name, is the held-out part.
+Times are the least CPU time on one core, over that of decoding the same frames to RGB with PyAV.
+"""
+
+import argparse
+import json
+import os
+import time
+from itertools import islice
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import av
+import cv2
+import numpy as np
+from scorer_scenes import share
+
+from physcorr import InputError, Simulation, score
+
+NEAR = 0.35  # radii
+
+
+def decode(path, stop):
+    with av.open(path) as file:
+        file.streams.video[0].codec_context.thread_count = 1
+        for frame in islice(file.decode(video=0), stop):
+            frame.to_ndarray(format="rgb24")
+
+
+def timed(job, repeats):
+    times = []
+    for _ in range(repeats):
+        started, result = time.process_time(), job()
+        times.append(time.process_time() - started)
+    return result, min(times)
+
+
+def mark_errors(sim, marks, crop):
+    """In radii, from each mark to the nearest tracked ball; infinite if that frame has none."""
+    shown = sim.tracks.pictured(sim.tracks.centers) + (crop or (0, 0))[:2]
+    frames = [shown[frame - sim.first_frame : frame - sim.first_frame + 1] for frame, *_ in marks]
+    apart = (np.linalg.norm(balls - (x, y), axis=2) / r for balls, (_, x, y, r) in zip(frames, marks, strict=True))
+    return [float(np.nanmin(np.append(each, np.inf))) for each in apart]
+
+
+def judge(folder, clip, detector=None, repeats=1, frames=None):
+    path, marks = folder / clip["file"], clip.get("marks") or []
+    frames = frames or (clip.get("frames") and (clip["frames"][0], clip["frames"][1] + 1))
+
+    def track_and_score():
+        sim = Simulation.from_video(path, crop=clip.get("crop"), frames=frames, detector=detector)
+        return sim, score(sim)
+
+    try:
+        (sim, result), seconds = timed(track_and_score, repeats)
+    except InputError as error:
+        return {"file": clip["file"], "refused": str(error), "counted": False, "marks": [np.inf] * len(marks)}
+    return {
+        "file": clip["file"],
+        "counted": result.balls == clip["balls"],
+        "marks": mark_errors(sim, marks, clip.get("crop")),
+        "seconds": seconds,
+        "ratio": seconds / timed(lambda: decode(path, frames and frames[1]), repeats)[1],
+        "sim": sim,
+        "score": result,
+    }
+
+
+def line(row, clip):
+    if "refused" in row:
+        return f"| {row['file']} | {row['refused']} |"
+    result, marks = row["score"], " ".join(f"{error:.2f}" for error in row["marks"])
+    size, notes = "{}x{}".format(*row["sim"].scene.look.size), f"{result.camera} {result.shot_end or ''}"
+    cells = f"{result.balls} of {clip['balls']}", marks, f"{result.scorable}/{result.transitions}", notes.strip()
+    return f"| {row['file']} | {size}x{result.frames} | {' | '.join(cells)} | {row['ratio']:.2f} |"
+
+
+def summarise(rows):
+    scored, marks = [row for row in rows if "refused" not in row], np.concatenate([row["marks"] for row in rows])
+    print(f"\nscored: {share(['refused' not in row for row in rows])}")
+    print(f"right count: {share([row['counted'] for row in rows])}")
+    if len(marks):
+        print(f"marks within {NEAR} radii: {share(marks < NEAR)}; median {np.median(marks):.3f}")
+    ratios, seconds = np.array([(row["ratio"], row["seconds"]) for row in scored]).T
+    print(f"time over decoding: {seconds.sum() / (seconds / ratios).sum():.2f} in all; median {np.median(ratios):.2f}")
+    print(f"at most 2: {share(ratios <= 2)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--part", choices=("all", "tuning", "held-out"), default="all")
+    parser.add_argument("--detector")
+    parser.add_argument("--repeats", type=int, default=2, help="of each timing")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    clips = sorted(json.loads((args.folder / "manifest.json").read_text("utf-8"))["clips"], key=lambda c: c["file"])
+    clips = [clip for n, clip in enumerate(clips) if args.part in ("all", "held-out" if n % 3 == 2 else "tuning")]
+    print("| clip | size | balls | marks, radii | scorable | camera, shot | time over decoding |\n" + "|---" * 7 + "|")
+    rows = []
+    for clip in clips:
+        rows.append(judge(args.folder, clip, args.detector, args.repeats))
+        print(line(rows[-1], clip), flush=True)
+    summarise(rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+"""Carries discs into the next frame without the network, which only has to look at what this leaves unexplained.
+
+A disc whose pixels have not changed is repeated. A clean one is found again by its colour (mean shift) and its edge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runs.compiled import compiled, inner
+from ..sim.look import HIDDEN
+from .colors import SAME_COLOR, disc_color, minus, pixel, plus, squared_distance
+from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, VISIBLE, X, Y
+from .edge import INTERIOR, Scratch, fit_edge, is_clean, read_color
+
+# Beside a disc's own columns: its step since the last frame, and whether the network must look for it.
+STEP_X, STEP_Y, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 4)
+# A point of the change grid is bare ground, lies under a disc, or shows something unexplained.
+BARE, CLAIMED, CHANGED = range(3)
+_UNCHANGED = 2.5  # levels, as an RMS over a disc
+_MOST_GROWTH = 0.1  # of a clean disc's radius, in one frame
+
+
+class Watch(NamedTuple):
+    """The picture as it was last explained. The grid has a point in the middle of each `stride` pixels."""
+
+    seen: np.ndarray  # (H, W, 3) uint8: around each disc, the frame in which the network last saw it
+    ground: np.ndarray  # (h, w, 3) float32 at the grid's points; NaN where a disc has always lain
+    marks: np.ndarray  # (h, w) uint8 BARE, CLAIMED or CHANGED
+    light: np.ndarray  # (3,) how much brighter the frame is than `ground`
+    stride: int
+    threshold: float  # RGB distance
+
+
+@compiled
+def carry(
+    frames: np.ndarray,
+    backdrop: np.ndarray,
+    discs: np.ndarray,
+    watch: Watch,
+    patience: int,
+    work: Scratch,
+    out: np.ndarray,
+) -> int:
+    """Carry `discs` (n, CARRIED_COLUMNS) through the frames, and copy each frame's to `out` (t, n, CARRIED_COLUMNS).
+
+    Returns the first frame that needs the network, in which `discs` then are: some are PENDING, or the grid has
+    CHANGED points and `patience` frames have passed.
+    """
+    origins = np.empty((len(discs), 3))
+    for t in range(len(frames)):
+        frame, lost = frames[t], False
+        for n in range(len(discs)):
+            disc = discs[n]
+            origins[n, 0], origins[n, 1], origins[n, 2] = disc[X], disc[Y], _is_plain(disc)
+            if origins[n, 2]:
+                disc[PENDING] = not (
+                    _settle(frame, disc, disc[X] + disc[STEP_X], disc[Y] + disc[STEP_Y])
+                    or _settle(frame, disc, disc[X], disc[Y])
+                )
+                lost |= disc[PENDING] > 0
+            else:
+                disc[PENDING] = _has_changed(frame, watch.seen, disc)
+        if lost:
+            mark_changes(frame, backdrop, discs, watch, False)
+            _find_lost(frame, discs, origins, watch)
+        pending = False
+        for n in range(len(discs)):
+            disc = discs[n]
+            if origins[n, 2] and not disc[PENDING]:
+                _refit(frame, backdrop, discs, n, work)
+            if not disc[PENDING] or origins[n, 2]:
+                if disc[PENDING]:  # the network looks about the place that it had, and about the one that it aimed at
+                    disc[X], disc[Y] = origins[n, 0], origins[n, 1]
+                elif np.isfinite(origins[n, 0]):
+                    disc[STEP_X], disc[STEP_Y] = disc[X] - origins[n, 0], disc[Y] - origins[n, 1]
+            pending |= disc[PENDING] > 0
+        if pending or (t >= patience and mark_changes(frame, backdrop, discs, watch, True)):
+            return t
+        for n in range(len(discs)):
+            for column in range(CARRIED_COLUMNS):
+                out[t, n, column] = discs[n, column]
+    return len(frames)
+
+
+@inner
+def _is_plain(disc: np.ndarray) -> bool:
+    return is_clean(disc) and disc[SCORE] > CERTAIN
+
+
+@inner
+def _has_changed(frame: np.ndarray, seen: np.ndarray, disc: np.ndarray) -> bool:
+    reach, stride, power, count = disc[RADIUS] + 1, 1 + int(disc[RADIUS] / 8), 0.0, 0
+    for i in range(max(int(disc[Y] - reach), 0), min(int(disc[Y] + reach) + 1, frame.shape[0]), stride):
+        for j in range(max(int(disc[X] - reach), 0), min(int(disc[X] + reach) + 1, frame.shape[1]), stride):
+            power, count = power + squared_distance(pixel(frame, i, j), pixel(seen, i, j)), count + 3
+    return power >= count * _UNCHANGED**2
+
+
+@inner
+def _settle(frame: np.ndarray, disc: np.ndarray, x: float, y: float) -> bool:
+    """Move the disc by mean shift from (x, y) onto a patch of its colour, if there is one of its size."""
+    color, spacing = disc_color(disc), disc[RADIUS] / 3
+    for _ in range(6):
+        count = across = down = middle = 0
+        for a in range(-3, 4):
+            for b in range(-3, 4):
+                px, py = x + b * spacing, y + a * spacing
+                if a * a + b * b < 14 and 0 <= px < frame.shape[1] and 0 <= py < frame.shape[0]:
+                    own = squared_distance(pixel(frame, int(py), int(px)), color) < SAME_COLOR**2
+                    count, across, down, middle = (
+                        count + own,
+                        across + own * b,
+                        down + own * a,
+                        middle + own * (a * a + b * b < 6),
+                    )
+        if count == 0:
+            return False
+        x, y = x + spacing * across / count, y + spacing * down / count
+        if max(abs(across), abs(down)) < 0.3 * count:
+            break
+    if middle < 12:  # of 21
+        return False
+    disc[X], disc[Y] = x, y
+    return True
+
+
+@inner
+def _find_lost(frame: np.ndarray, discs: np.ndarray, origins: np.ndarray, watch: Watch) -> None:
+    """Seek each plain disc that is not where it was heading among the changed points of its colour."""
+    for i in range(watch.marks.shape[0]):
+        for j in range(watch.marks.shape[1]):
+            if watch.marks[i, j] == CHANGED:
+                x, y = (j + 0.5) * watch.stride, (i + 0.5) * watch.stride
+                for n in range(len(discs)):
+                    disc = discs[n]
+                    own = squared_distance(pixel(frame, int(y), int(x)), disc_color(disc)) < SAME_COLOR**2
+                    if disc[PENDING] and origins[n, 2] and own and _settle(frame, disc, x, y):
+                        disc[PENDING] = 0
+                        _claim(disc, watch)
+                        break
+
+
+@inner
+def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: int, work: Scratch) -> None:
+    """Fit the edge of a disc that was placed by its colour. It is PENDING unless it is as plain as before."""
+    disc, before = discs[index], work.before
+    for column in range(DISC_COLUMNS):
+        before[column] = disc[column]
+    fit_edge(frame, backdrop, discs, index, work)
+    sound = is_clean(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH
+    for n in range(len(discs)):  # the network knows better what hides what
+        apart = (disc[X] - discs[n, X]) ** 2 + (disc[Y] - discs[n, Y]) ** 2
+        sound &= n == index or discs[n, PENDING] > 0 or not apart < max(disc[RADIUS], discs[n, RADIUS]) ** 2
+    if sound:
+        read_color(frame, backdrop, discs, index)
+        disc[VISIBLE] = 1.0
+    else:
+        for column in (RADIUS, SIGMA, ARC, SOFTNESS):
+            disc[column] = before[column]
+        disc[PENDING] = 1
+
+
+@inner
+def _claim(disc: np.ndarray, watch: Watch) -> None:
+    stride, marks = watch.stride, watch.marks
+    x, y, reach = disc[X] / stride - 0.5, disc[Y] / stride - 0.5, (1.1 * disc[RADIUS] + disc[SOFTNESS] + 1) / stride
+    for i in range(max(int(y - reach), 0), min(int(y + reach) + 1, marks.shape[0])):
+        for j in range(max(int(x - reach), 0), min(int(x + reach) + 1, marks.shape[1])):
+            if (i - y) ** 2 + (j - x) ** 2 < reach**2:
+                marks[i, j] = CLAIMED
+
+
+@compiled
+def mark_changes(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, watch: Watch, learn: bool) -> bool:
+    """Fill `watch.marks`, and say whether any point has CHANGED. With `learn`, ground that is first seen is noted."""
+    ground, marks, stride, half = watch.ground, watch.marks, watch.stride, watch.stride // 2
+    marks[:] = BARE
+    for n in range(len(discs)):
+        if not discs[n, PENDING]:
+            _claim(discs[n], watch)
+    light, changed = (watch.light[0], watch.light[1], watch.light[2]), False
+    for _ in range(3):  # a Huber mean of a few points: a video model's light flickers
+        total, weights = (0.0, 0.0, 0.0), 1e-9
+        for n in range(len(INTERIOR)):
+            i, j = int((1 + INTERIOR[n, 1]) * marks.shape[0] / 2), int((1 + INTERIOR[n, 0]) * marks.shape[1] / 2)
+            off = minus(pixel(frame, i * stride + half, j * stride + half), pixel(ground, i, j))
+            if marks[i, j] == BARE and np.isfinite(off[0]):
+                weight = 1 / (np.sqrt(squared_distance(off, light)) + _UNCHANGED)
+                total, weights = plus(total, off, weight), weights + weight
+        light = total[0] / weights, total[1] / weights, total[2] / weights
+    watch.light[0], watch.light[1], watch.light[2] = light
+    for i in range(marks.shape[0]):
+        for j in range(marks.shape[1]):
+            here = minus(pixel(frame, i * stride + half, j * stride + half), light)
+            off = squared_distance(here, pixel(ground, i, j))
+            if not off < watch.threshold**2 and marks[i, j] == BARE:
+                margin = backdrop[i * stride + half, j * stride + half, 3]
+                if np.isnan(off) and learn:
+                    ground[i, j, 0], ground[i, j, 1], ground[i, j, 2] = here
+                elif margin != HIDDEN and not off < (watch.threshold + margin) ** 2:
+                    marks[i, j], changed = CHANGED, True
+    return changed

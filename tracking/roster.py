@@ -1,0 +1,210 @@
+"""Which of a clip's round things are its balls: what moves, what gets hit, and what matches those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .background import colors_at
+from .colors import SAME_COLOR
+from .discs import BLUE, CERTAIN, COVERED, LIKELY, RADIUS, RED, SCORE, SIGMA, SPREAD, VISIBLE, Point, X, Y
+from .footage import Footage
+from .link import BALL, BRIEF, DOUBTFUL, IGNORED, link_tracklets
+
+# Evidence that a tracklet is a ball is in log odds, starting from the detector's score.
+_SUREST = 6.0  # a higher score says no more
+_MOTION = 3.0  # for moving by more than its radius, or for being hit
+_BREVITY = 6.0  # against, over the number of its sightings
+_MARGIN = 3.0  # a ball has no less evidence than the likeliest one, less this
+_MISMATCH = 8.0  # against a still thing, times the log of its radius over the nearest moving ball's
+_SAME_SIZE = 1.4  # the ratio of radii within which two tracklets may be one ball's
+_FIRST_SIGHTINGS = 7  # give a ball's colour
+
+
+@dataclass(frozen=True, eq=False)
+class Tracklet:
+    """Discs (n, DISC_COLUMNS), stabilised; their `rows` in the clip's table; and their `frames`."""
+
+    discs: np.ndarray
+    rows: np.ndarray
+    frames: np.ndarray
+    usual: np.ndarray  # the median disc
+    moves: bool
+    evidence: float  # from its looks and its length alone
+
+    @property
+    def radius(self) -> float:
+        return self.usual[RADIUS]
+
+    def resembles(self, other: "Tracklet") -> bool:
+        apart = np.linalg.norm((self.usual - other.usual)[RED : BLUE + 1])
+        sized = abs(np.log(self.radius / other.radius)) < np.log(_SAME_SIZE)
+        return bool(sized and apart < SAME_COLOR + max(self.usual[SPREAD], other.usual[SPREAD]))
+
+    def distances(self, other: "Tracklet") -> np.ndarray:
+        """Between the two centres, in the frames that show both."""
+        if self.frames[0] > other.frames[-1] or other.frames[0] > self.frames[-1]:
+            return np.empty(0)
+        theirs = np.searchsorted(other.frames, self.frames).clip(max=len(other.frames) - 1)
+        return np.hypot(*(self.discs[:, : Y + 1] - other.discs[theirs, : Y + 1])[other.frames[theirs] == self.frames].T)
+
+
+class Roster(NamedTuple):
+    balls: list[list[Tracklet]]  # each ball's tracklets, in time order
+    ranks: np.ndarray  # (D,) IGNORED, DOUBTFUL or BALL
+    missed: Sequence[int] = ()  # the points, by their number, that have no ball near them
+
+    def without(self, dropped: np.ndarray) -> "Roster":
+        """With the balls marked `dropped` (N,) taken for scenery."""
+        ranks = self.ranks.copy()
+        for ball in np.flatnonzero(dropped):
+            ranks[np.concatenate([piece.rows for piece in self.balls[ball]])] = IGNORED
+        return Roster([ball for ball, drop in zip(self.balls, dropped, strict=True) if not drop], ranks)
+
+    def centers(self, frames: int) -> np.ndarray:
+        """(frames, N, 2) stabilised pixels; NaN where a ball has no disc."""
+        centers = np.full((frames, len(self.balls), 2), np.nan)
+        for n, ball in enumerate(self.balls):
+            for piece in ball:
+                centers[piece.frames, n] = piece.discs[:, : Y + 1]
+        return centers
+
+    def usual_discs(self) -> np.ndarray:
+        """(N, DISC_COLUMNS) each ball's median disc, in the colour that it first has."""
+        sightings = [np.concatenate([piece.discs for piece in ball]) for ball in self.balls]
+        usual = np.array([_median(discs) for discs in sightings])
+        usual[:, RED : BLUE + 1] = [_median(discs[:_FIRST_SIGHTINGS, RED : BLUE + 1]) for discs in sightings]
+        return usual
+
+
+def _median(rows: np.ndarray) -> np.ndarray:
+    return np.sort(rows, axis=0)[len(rows) // 2]
+
+
+def find_roster(footage: Footage, context: int, points: Sequence[Point] = ()) -> Roster:
+    """The clip's balls or, if there are `points`, only those that they lie on. None is a ball if none is in sight."""
+    tracklets, ranks = _tracklets(footage), np.full(len(footage.detections.discs), DOUBTFUL)
+    aimed = [_pointed_at(point, tracklets, footage) for point in points]
+    pointed, missed = [one for one in aimed if one], [n for n, one in enumerate(aimed) if not one]
+    chosen = _choose(tracklets, pointed)
+    for tracklet in tracklets:
+        # What lasts is known for what it is; a glimpse may still be a ball, where one is expected.
+        lasting = len(tracklet.rows) > _FIRST_SIGHTINGS and not (
+            tracklet.moves and any(map(tracklet.resembles, chosen))
+        )
+        ranks[tracklet.rows] = (IGNORED if points else BALL) if tracklet in chosen else IGNORED if lasting else DOUBTFUL
+    balls = _join(chosen, footage, context, pointed)
+    balls = [ball for ball in balls if not points or any(piece in pointed for piece in ball)]
+    for ball in balls:
+        ranks[np.concatenate([piece.rows for piece in ball])] = BALL
+    return Roster(
+        sorted(balls, key=lambda ball: (ball[0].frames[0] >= context, *ball[0].discs[0, Y::-1])), ranks, missed
+    )
+
+
+def _tracklets(footage: Footage) -> list[Tracklet]:
+    found, tracklets = footage.stabilised, []
+    numbers = link_tracklets(found.discs, found.starts, colors_at(footage.background, found.centers))
+    order, frames = np.argsort(numbers, kind="stable"), found.frames
+    for rows in np.split(order, 1 + np.flatnonzero(np.diff(numbers[order]))) if len(order) else ():
+        discs = found.discs[rows]
+        ranked = np.sort(discs, axis=0)
+        usual, score = ranked[len(rows) // 2], ranked[2 * len(rows) // 3, SCORE]
+        # A stray sighting at either end is no motion, and nor is one that only the stabilised place makes.
+        trim = len(rows) > _FIRST_SIGHTINGS
+        span = np.hypot(*(ranked[-1 - trim, : Y + 1] - ranked[int(trim), : Y + 1]))
+        moves = len(rows) > BRIEF and span > usual[RADIUS] + 6 * usual[SIGMA]
+        evidence = min(np.log(score / max(1 - score, 1e-9)), _SUREST) - _BREVITY / len(rows)
+        tracklets.append(Tracklet(discs, rows, frames[rows], usual, bool(moves), float(evidence)))
+    return tracklets
+
+
+def _pointed_at(point: Point, tracklets: list[Tracklet], footage: Footage) -> Tracklet | None:
+    """The likeliest of the things that the point is on, or within half a radius of."""
+    found = footage.detections
+    rows = np.flatnonzero(found.frames == point.frame)
+    apart = np.hypot(found.discs[rows, X] - point.x, found.discs[rows, Y] - point.y) / found.radii[rows]
+    merits = {row: -_MOTION * max(away - 1, 0) for row, away in zip(rows.tolist(), apart, strict=True) if away < 1.5}
+    near = {one: merits[row] for one in tracklets for row in one.rows[one.frames == point.frame] if row in merits}
+    return max(near, key=lambda one: near[one] + one.evidence + _MOTION * one.moves, default=None)
+
+
+def _choose(tracklets: list[Tracklet], pointed: list[Tracklet]) -> list[Tracklet]:
+    """The tracklets that are balls."""
+    likely = [one for one in tracklets if one.usual[SCORE] > LIKELY or one.evidence > 0 or one in pointed]
+    if not likely:
+        return []
+    best = max(pointed or likely, key=lambda one: one.evidence + _MOTION * one.moves)
+    movers = [one for one in likely if one.moves and one.evidence > best.evidence - _MARGIN]
+    anchors = list(dict.fromkeys([best, *pointed, *movers]))
+    chosen = anchors.copy()
+    for one in (one for one in likely if one not in anchors):
+        evidence = one.evidence - _MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
+        # The detector is less sure of a ball while it is blurred or half hidden, and can only glimpse a brief one.
+        if any(map(one.resembles, anchors)):
+            evidence += _MOTION if one.moves else min(_BREVITY / len(one.rows), _MOTION)
+        if not one.moves and any(_is_hit(one, other) for other in anchors):
+            evidence += _MOTION
+        if evidence > best.evidence - _MARGIN:
+            chosen.append(one)
+    return [one for one in chosen if one in pointed or not any(_is_under(one, other) for other in chosen)]
+
+
+def _is_hit(still: Tracklet, mover: Tracklet) -> bool:
+    """Whether the mover comes up against it, and no farther."""
+    nearest = still.distances(mover).min(initial=np.inf) / (still.radius + mover.radius)
+    return mover.moves and CERTAIN < nearest < 1 / CERTAIN
+
+
+def _is_under(one: Tracklet, other: Tracklet) -> bool:
+    """Whether one is the other's marking or double, which stays on it; or a doubtful still thing that it runs over."""
+    if one is other or not len(apart := one.distances(other)):
+        return False
+    inside = apart < max(one.radius, other.radius)
+    if (one.evidence + np.log(one.radius), one.rows[0]) < (other.evidence + np.log(other.radius), other.rows[0]):
+        return bool(inside.sum() > len(one.rows) / 2 or (inside.any() and not one.moves and one.evidence < _MOTION))
+    return False
+
+
+def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: list[Tracklet]) -> list[list[Tracklet]]:
+    """Each ball's tracklets. One that starts after the context continues a lost ball, or comes in, or is an extra."""
+    balls: list[list[Tracklet]] = []
+    opening = min((one.frames[0] for one in tracklets), default=0) + 1
+    for one in sorted(tracklets, key=lambda one: (one.frames[0], -len(one.rows))):
+        side = _side_crossed(one, 0, footage)
+        costs = [_joining_cost(ball[-1], one, _side_crossed(ball[-1], -1, footage), side) for ball in balls]
+        if min(costs, default=np.inf) < np.inf:
+            balls[int(np.argmin(costs))].append(one)
+            continue
+        lasts = len(one.rows) > min(BRIEF, (len(footage.poses) - 1) // 2)
+        first = one.moves and not any(piece.moves for ball in balls for piece in ball)
+        arrives = one.moves and (side is not None or one.discs[0, VISIBLE] < COVERED)
+        if one in pointed or (lasts and (one.frames[0] < max(context - 1, opening) or first or arrives)):
+            balls.append([one])
+    return balls
+
+
+def _side_crossed(one: Tracklet, end: int, footage: Footage) -> int | None:
+    """The side of the picture, 0 to 3, at which a tracklet starts (`end` 0) or ends (-1); None if it does so inside."""
+    places = footage.detections.centers[one.rows[[0, 1] if end == 0 else [-1, -2]] if len(one.rows) > 1 else one.rows]
+    beyond = places[0] + 2 * (places[0] - places[-1])
+    margins = np.concatenate([beyond, footage.background.shape[1::-1] - beyond])
+    return int(margins.argmin()) if margins.min() < one.discs[end, RADIUS] else None
+
+
+def _joining_cost(last: Tracklet, one: Tracklet, left_by: int | None, came_by: int | None) -> float:
+    """How far a lost ball would have gone to become this tracklet, in radii; infinite if it cannot have."""
+    gap = one.frames[0] - last.frames[-1]
+    if gap < 1 - BRIEF or (gap > BRIEF and None not in (left_by, came_by) and abs(left_by - came_by) == 2):  # type: ignore[operator]
+        return np.inf
+    apart = np.hypot(*(one.discs[0, : Y + 1] - last.discs[-1, : Y + 1])) / last.radius
+    if last.resembles(one):
+        return float(apart)
+    step = np.hypot(*np.diff(last.discs[-2:, : Y + 1], axis=0).sum(axis=0)) / last.radius
+    # In the same place it is the same ball, in another light or another colour.
+    return (
+        float(apart + _FIRST_SIGHTINGS)
+        if apart < 2 + min(gap, BRIEF) * step and (gap <= BRIEF or left_by is None)
+        else np.inf
+    )
