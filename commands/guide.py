@@ -13,7 +13,7 @@ from ..experiments.limits import MOST_SEED
 from ..guidance.methods import Method
 from .method_options import add_method_arguments, chosen_method
 from .model_options import add_model_arguments, chosen_model
-from .options import add_overwrite_argument, whole
+from .options import add_detector_argument, add_overwrite_argument, whole
 
 _RUNS = Path("physcorr-out")
 _BATCH, _MOST_BATCH, _MOST_CASES = 8, 64, 10_000
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scene", metavar="FILE|billiards", help="the scene to guide and score under")
     add("--batch", type=whole(1, _MOST_BATCH), metavar="N", help=f"cases sampled at once (up to {_BATCH})")
     add("--out", type=Path, metavar="DIR", help=f"where to write (a new folder in {_RUNS}/)")
+    add_detector_argument(parser)
     add_overwrite_argument(parser)
     add_model_arguments(parser)
     add_method_arguments(parser)
@@ -56,9 +57,12 @@ def _run_cases(args: argparse.Namespace, method: Method, seeds: range, out: Path
     from ..experiments import Setup, run_matched
     from ..experiments.cases import OpenCase, any_case
     from ..experiments.generation import read_noise, samples_of
+    from ..tracking import detector_name
 
+    detector = args.detector and detector_name(args.detector)
     adapter, sampling, about = chosen_model(args)
-    cases = [any_case(path, args.seed, adapter, sampling, args.scene) for path in args.clips]
+    about |= {"detector": detector} if detector else {}
+    cases = [any_case(path, args.seed, adapter, sampling, args.scene, detector) for path in args.clips]
     noise = args.noise and read_noise(args.noise, adapter.noise_shape(sampling))
     setup = Setup(adapter, method, sampling, about, noise, args.overwrite)
 
@@ -73,7 +77,9 @@ def _run_cases(args: argparse.Namespace, method: Method, seeds: range, out: Path
     ) as progress:
         for start in starts:
             part = slice(start, start + size)
-            batch = cases[part] or [any_case(None, seed, adapter, sampling, args.scene) for seed in seeds[part]]
+            batch = cases[part] or [
+                any_case(None, seed, adapter, sampling, args.scene, detector) for seed in seeds[part]
+            ]
             records += run_matched(setup, batch, out, lambda _: progress.update())
     return records
 

@@ -4,7 +4,7 @@ import argparse
 
 from ..dpo import defaults
 from ..dpo.defaults import FORMS
-from .options import add_executor_arguments, positive_float, positive_int
+from .options import add_detector_argument, add_executor_arguments, positive_float, positive_int
 
 
 def add_language_arguments(parser: argparse.ArgumentParser, model_flag: str = "--judge-model") -> None:
@@ -18,9 +18,10 @@ def add_language_arguments(parser: argparse.ArgumentParser, model_flag: str = "-
 
 
 def add_reward_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reward").add_argument
+    add = (group := parser.add_argument_group("reward")).add_argument
     add("--judge", choices=("rollout", "language"), help="of mechanics (rollout; language for clips made from prompts)")
     add("--scene", metavar="FILE|billiards", help="the rollout judge's (each clip's NPZ, or inferred from its context)")
+    add_detector_argument(group)
     add("--form", choices=FORMS, help="; ".join(f"{name}: {meaning}" for name, meaning in FORMS.items()))
     add("--ungraded", action="store_true", help="mechanics is 0, 0.5 or 1, as in the paper")
     add("--calibration", metavar="FILE.json", help="from 'physcorr reward fit'")

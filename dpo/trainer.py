@@ -46,7 +46,7 @@ def train(pairs: PairSet, training: Training, out: Path, generator: Generator | 
     generator = generator or pairs.generator
     if training.local and not (generator.built_in and pairs.reward.by_rollout):
         raise InputError("local preferences need the built-in model and the rollout judge's scores; add --no-local")
-    local = RolloutJudge(pairs.reward.scene) if training.local else None
+    local = RolloutJudge(pairs.reward.scene, pairs.reward.detector) if training.local else None
     accelerator = _accelerator(generator, training)
     identity = {name: value for name, value in asdict(training).items() if name not in _FREE_TO_CHANGE}
     identity |= generator.hashes | {"batches a step": training.accumulation * accelerator.num_processes}

@@ -12,6 +12,7 @@ from ..guidance.context import MOVING_FRAMES
 from ..inference import estimate_state
 from ..models import Adapter, Sampling
 from ..sim import Scene, SceneSource, billiards, billiards_path, draw, load_scene
+from ..tracking import DetectorSource
 from ..video import Clip, npz_beside, open_clip
 from .sizing import Size, resized
 
@@ -35,6 +36,10 @@ class Case:
         """What the model is given."""
         return self.context.frames
 
+    @property
+    def detector(self) -> DetectorSource:
+        return self.context.detector
+
 
 @dataclass(frozen=True, eq=False)
 class OpenCase:
@@ -45,40 +50,56 @@ class OpenCase:
     frames: np.ndarray  # (0 or 1, H, W, 3) uint8
     scene: Scene | None
     source: Path | None = None
+    detector: DetectorSource = None
 
 
 def any_case(
-    path: Path | None, seed: int, adapter: Adapter, sampling: Sampling, scene: SceneSource | None = None
+    path: Path | None,
+    seed: int,
+    adapter: Adapter,
+    sampling: Sampling,
+    scene: SceneSource | None = None,
+    detector: DetectorSource = None,
 ) -> Case | OpenCase:
     """The case of a clip or an image; or, with no path, of a simulated clip or of the prompt alone."""
     known = adapter.context_frames
     if path and known >= MOVING_FRAMES and len(open_clip(path, max_frames=MOVING_FRAMES)) >= MOVING_FRAMES:
-        return clip_case(path, seed, adapter, scene, sampling.size)
+        return clip_case(path, seed, adapter, scene, sampling.size, detector)
     if path:
         clip, chosen = _opened(path, 1, adapter, scene, sampling.size)
-        return OpenCase(path.stem, seed, clip.read(), load_scene(chosen) if chosen else None, path)
+        return OpenCase(path.stem, seed, clip.read(), load_scene(chosen) if chosen else None, path, detector)
     if known >= MOVING_FRAMES:
-        return simulated_case(seed, adapter, sampling.frames, scene, sampling.size)
+        return simulated_case(seed, adapter, sampling.frames, scene, sampling.size, detector)
     world = _billiards_at(sampling.size) if known else adapter.scene
     frames = draw(world, billiards_path(seed, 1)[0]) if world and known else np.empty((0, 0, 0, 3), np.uint8)
-    return OpenCase(f"seed-{seed}", seed, frames, load_scene(scene) if scene else world)
+    return OpenCase(f"seed-{seed}", seed, frames, load_scene(scene) if scene else world, detector=detector)
 
 
 def simulated_case(
-    seed: int, adapter: Adapter, frames: int, scene: SceneSource | None = None, size: Size | None = None
+    seed: int,
+    adapter: Adapter,
+    frames: int,
+    scene: SceneSource | None = None,
+    size: Size | None = None,
+    detector: DetectorSource = None,
 ) -> Case:
     """The billiards case with this seed, which is also the seed of its noise."""
     world = _billiards_at(size)
     truth = draw(world, billiards_path(seed, frames)[0])
-    context = Context.track(truth[: adapter.context_frames], scene or world)
+    context = Context.track(truth[: adapter.context_frames], scene or world, detector)
     return Case(f"seed-{seed}", seed, context, context.scene, truth)
 
 
 def clip_case(
-    path: Path, seed: int, adapter: Adapter, scene: SceneSource | None = None, size: Size | None = None
+    path: Path,
+    seed: int,
+    adapter: Adapter,
+    scene: SceneSource | None = None,
+    size: Size | None = None,
+    detector: DetectorSource = None,
 ) -> Case:
     """A case from the first frames of a user's clip. Nothing after them is read; an NPZ gives constants only."""
-    context = Context.track(*_opened(path, adapter.context_frames, adapter, scene, size))
+    context = Context.track(*_opened(path, adapter.context_frames, adapter, scene, size), detector)
     estimate_state(context.sim)  # stops here, before any sampling, if the context cannot be tracked
     return Case(path.stem, seed, context, context.scene, path, source=path)
 

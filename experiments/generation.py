@@ -90,7 +90,7 @@ def generate(
     clips = list(draws[0])
     if len(draws) > 1:
         clips = [
-            best_of((each[index] for each in draws), case.context.scene)
+            best_of((each[index] for each in draws), case.context.scene, case.detector)
             for index, case in enumerate(_with_clips(method, cases))
         ]
         trace.note(f"it chooses among {len(draws)} unguided samples")
@@ -103,7 +103,7 @@ def _guide(method: Method, cases: Sequence[Case | OpenCase], sampling: Sampling)
     settings = vars(method.settings)
     if method.name in _FROM_CONTEXT:
         given = [case.context if isinstance(case, Case) else case.frames for case in cases]
-        return _FROM_CONTEXT[method.name](given, cases[0].scene, **settings)
+        return _FROM_CONTEXT[method.name](given, cases[0].scene, detector=cases[0].detector, **settings)
     whole = [] if method == CONTROL else _with_clips(method, cases)
     if method.name == "oracle":
         truths = [resized(open_clip(case.truth, max_frames=sampling.frames), sampling.size) for case in whole]

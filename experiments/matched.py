@@ -44,7 +44,7 @@ class Setup:
 def save_and_track(generation: Generation, case: Case, path: Path) -> Simulation:
     """Write the clip, and track the file under the case's scene."""
     write_video(path, generation.frames, case.scene.fps)
-    return Simulation.from_video(path, scene=case.scene)
+    return Simulation.from_video(path, scene=case.scene, detector=case.detector)
 
 
 def run_matched(
@@ -76,7 +76,7 @@ def _write_clips(setup: Setup, case: Case | OpenCase, clips: dict[str, Generatio
         adapter, control = setup.adapter, clips["control"].frames
         try:
             start = control[: adapter.whole_frames(Scene.context)]
-            context = clips["guided"].context or Context.of_draft(start, case.scene, adapter.fps)
+            context = clips["guided"].context or Context.of_draft(start, case.scene, adapter.fps, case.detector)
         except DraftNotReady:
             for arm, clip in clips.items():
                 write_video(folder / f"{arm}.mp4", clip.frames, adapter.fps)

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..inference import Simulation, estimate_state
 from ..models import Step, to_frames
 from ..sim import Scene, SceneSource, simulate
-from ..tracking import OUTSIDE
+from ..tracking import OUTSIDE, DetectorSource
 from ..video import Clip, open_clip
 from .painter import Painter
 
@@ -29,18 +29,24 @@ class Context:
     frames: np.ndarray
     sim: Simulation
     drafted: bool = False  # the frames are the model's own early estimate, which sampling has yet to settle
+    detector: DetectorSource = None  # what tracked them, and tracks the model's drafts
 
     @classmethod
-    def track(cls, video: Any, scene: SceneSource | None = None) -> "Context":
+    def track(cls, video: Any, scene: SceneSource | None = None, detector: DetectorSource = None) -> "Context":
         """From anything that `open_clip` takes. With no scene, it is inferred from these frames alone."""
         clip = open_clip(video)
-        return cls(clip.read(), Simulation.from_video(clip, scene=scene, context=len(clip)))
+        sim = Simulation.from_video(clip, scene=scene, context=len(clip), detector=detector)
+        if len(sim) < len(clip):
+            raise InputError(f"{clip.name}: the context is not all one shot; start it after the cut or the fade")
+        return cls(clip.read(), sim, detector=detector)
 
     @classmethod
-    def of_draft(cls, frames: np.ndarray, scene: Scene | None, fps: float) -> "Context":
+    def of_draft(
+        cls, frames: np.ndarray, scene: Scene | None, fps: float, detector: DetectorSource = None
+    ) -> "Context":
         """From the first frames of the model's estimate, if each of them shows every ball and nothing else."""
         try:
-            context = cls.track(open_clip(frames, fps=scene.fps if scene else fps), scene)
+            context = cls.track(open_clip(frames, fps=scene.fps if scene else fps), scene, detector)
             estimate_state(context.sim)
         except InputError as error:
             raise DraftNotReady("no ball could be tracked in the model's draft") from error
@@ -84,7 +90,9 @@ def one_for_each_case(videos: Any, step: Step) -> list[Any]:
     return each * (cases // len(each))
 
 
-def read_contexts(videos: Any, scene: Scene | None, step: Step, active: range) -> tuple[list[Context], int]:
+def read_contexts(
+    videos: Any, scene: Scene | None, step: Step, active: range, detector: DetectorSource
+) -> tuple[list[Context], int]:
     """Each case's context, and how many latent slices guidance must leave to it.
 
     Where no frames are given, or one, the context is the start of the model's draft at the first active step at which
@@ -101,14 +109,14 @@ def read_contexts(videos: Any, scene: Scene | None, step: Step, active: range) -
     if slices >= step.latents.shape[2]:
         raise InputError(f"the context has {needed} frames, which leaves none to generate; shorten it")
     if length >= MOVING_FRAMES:
-        contexts = [each if isinstance(each, Context) else Context.track(each, scene) for each in given]
+        contexts = [each if isinstance(each, Context) else Context.track(each, scene, detector) for each in given]
         for context in contexts:
             adapter.check_picture(context.frames, step.latents)
         return contexts, slices
     if step.index not in active:
         raise DraftNotReady("no active step was reached" if active else "the method is active at no step")
     drafts = to_frames(adapter.decode(step.clean[:, :, :slices]))
-    return [Context.of_draft(draft, scene, adapter.fps) for draft in drafts], step.held
+    return [Context.of_draft(draft, scene, adapter.fps, detector) for draft in drafts], step.held
 
 
 def _opened(video: Any) -> Context | Clip | tuple[()]:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..models import Step, to_video
 from ..sim import Scene
+from ..tracking import DetectorSource
 from .context import read_contexts
 from .draft import Draft
 from .goals import Descent, Goal
@@ -27,15 +28,21 @@ class DirectGuidance(Guide):
     """The loop that every direct method shares. Its parts are plain attributes: `source`, `target`, `loss`, `rule`."""
 
     def __init__(
-        self, context: Any, scene: Scene | None, settings: DirectSettings, source: SourceChoice, rule: Rule
+        self,
+        context: Any,
+        scene: Scene | None,
+        settings: DirectSettings,
+        source: SourceChoice,
+        rule: Rule,
+        detector: DetectorSource = None,
     ) -> None:
         self.context, self.scene, self.settings, self.window = context, scene, settings, settings.window
-        self.source, self.rule = source, rule
+        self.source, self.rule, self.detector = source, rule, detector
         self.target, self.loss = TARGETS[settings.reference], LOSSES[settings.loss]
 
     def start(self, step: Step, active: range) -> None:
         step.require_gradients()
-        self.contexts, self._pinned = read_contexts(self.context, self.scene, step, active)
+        self.contexts, self._pinned = read_contexts(self.context, self.scene, step, active, self.detector)
         self._strengths = self.settings.strengths_over(active)
         self._ties = [np.random.default_rng(self.settings.tie_seed) for _ in self.contexts]
 
@@ -142,16 +149,20 @@ class DirectGuidance(Guide):
 
 
 class SmallestErrorGuidance(DirectGuidance):
-    """The published method. `context` and `scene` are as for `TrajectoryGuidance`; see `SmallestErrorSettings`."""
+    """The published method. It takes `TrajectoryGuidance`'s inputs, and `SmallestErrorSettings`."""
 
-    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
+    def __init__(
+        self, context: Any = None, scene: Scene | None = None, *, detector: DetectorSource = None, **settings: Any
+    ) -> None:
         chosen = SmallestErrorSettings(**settings)
-        super().__init__(context, scene, chosen, SmallestError(chosen.threshold), unchecked)
+        super().__init__(context, scene, chosen, SmallestError(chosen.threshold), unchecked, detector)
 
 
 class LargestErrorGuidance(DirectGuidance):
     """The published pilot: the worst frame first, and only moves that help. See `LargestErrorSettings`."""
 
-    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
+    def __init__(
+        self, context: Any = None, scene: Scene | None = None, *, detector: DetectorSource = None, **settings: Any
+    ) -> None:
         chosen = LargestErrorSettings(**settings)
-        super().__init__(context, scene, chosen, largest_error, FirstImprovement(chosen.trials))
+        super().__init__(context, scene, chosen, largest_error, FirstImprovement(chosen.trials), detector)

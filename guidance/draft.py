@@ -35,7 +35,7 @@ class Draft:
         """From decoded frames, which this changes."""
         if not context.drafted:
             frames[: len(context.frames)] = context.frames
-        sim = Simulation.from_video(frames, scene=context.scene)
+        sim = Simulation.from_video(frames, scene=context.scene, detector=context.detector)
         usable = usable_sources(sim)[:-horizon].copy()
         usable[: len(context.frames) - 1] = False
         return cls(context, frames, sim, horizon, penalised_errors(sim, horizon)[horizon:], usable)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..models import Step, to_video
 from ..sim import Scene
+from ..tracking import DetectorSource
 from .context import Context, read_contexts
 from .hook import Guide
 from .region import BallRegion
@@ -23,16 +24,19 @@ class TrajectoryGuidance(Guide):
 
     `context` is one clip's context frames, or a list of them with one for each case of the batch. With no `scene`,
     the model's own is used, or one is inferred from the context. With no context, or one image, the first frames of
-    the model's own draft serve as one. Other arguments are `TrajectorySettings`.
+    the model's own draft serve as one. `detector` finds the balls, as in `score`. Other arguments are
+    `TrajectorySettings`.
     """
 
-    def __init__(self, context: Any = None, scene: Scene | None = None, **settings: Any) -> None:
-        self.context, self.scene = context, scene
+    def __init__(
+        self, context: Any = None, scene: Scene | None = None, *, detector: DetectorSource = None, **settings: Any
+    ) -> None:
+        self.context, self.scene, self.detector = context, scene, detector
         self.settings = TrajectorySettings(**settings)
         self.window = self.settings.window
 
     def start(self, step: Step, active: range) -> None:
-        self.contexts, _ = read_contexts(self.context, self.scene, step, active)
+        self.contexts, _ = read_contexts(self.context, self.scene, step, active, self.detector)
         self._corrections = self.settings.corrections_over(active)
         plans = [_plan(context, step) for context in self.contexts]
         self._target = torch.stack([target for target, _ in plans])

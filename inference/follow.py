@@ -10,13 +10,12 @@ from ..sim.scene import Physics, Scene
 from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
 from ..tracking.background import colors_at
 from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
-from ..tracking.discs import CERTAIN, CONTRAST, COVERED, RADIUS, SCORE, VISIBLE, X, Y
+from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, RADIUS, SCORE, VISIBLE, X, Y
 from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, match, resemble
 from ..tracking.roster import Roster
 from ..tracking.search import LARGEST, SMALLEST
 from .repair import ALL, Belief, blank_belief, correct, predict
 
-_LEAST_CONTRAST = 20.0  # RGB distance: a round thing that differs less from a given background is part of it
 _OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left
 
 
@@ -67,7 +66,7 @@ def _ranks(discs: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """(D,) under a given look, from each disc alone."""
     sized = (discs[:, RADIUS] > SMALLEST * radii.min()) & (discs[:, RADIUS] < LARGEST * radii.max())
     ranks = np.where(sized & (discs[:, SCORE] > CERTAIN), BALL, DOUBTFUL)
-    return np.where(discs[:, CONTRAST] < _LEAST_CONTRAST, IGNORED, ranks)
+    return np.where(discs[:, CONTRAST] < FOREGROUND, IGNORED, ranks)
 
 
 def status_of(centers: np.ndarray, scene: Scene) -> np.ndarray:

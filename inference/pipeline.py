@@ -18,7 +18,7 @@ from .clock import durations_of
 from .follow import follow
 from .scenes import beyond_the_walls, blank_scene, enlarged, in_the_look, look_of, shrunk, with_laws, world_of
 
-_MOST_SIDE = 1000  # pixels: larger frames are halved until they fit, unless
+_HALVED_SIDE, _MOST_SIDE = 800, 1000  # pixels: frames over the first are halved until they fit the second, unless
 _FEW_BYTES = 32 << 20  # the whole clip is no more than this, as a context is that guidance will paint from, or
 _SMALL_RADIUS = 3.0  # pixels: that leaves its balls smaller than this
 _SMALLEST_SIDE, _SMALLEST_RADIUS = 12, 1.8  # pixels
@@ -153,7 +153,7 @@ def _reduction(clip: Clip, radius: float = np.inf) -> int:
     reduction, large = 1, 3 * len(clip) * clip.size[0] * clip.size[1] > _FEW_BYTES or radius < np.inf
     while (
         large
-        and max(clip.size) > _MOST_SIDE * reduction
+        and max(clip.size) > (_MOST_SIDE * reduction if reduction > 1 else _HALVED_SIDE)
         and min(radius, min(clip.size) / 8) > 2 * _SMALL_RADIUS * reduction
     ):
         reduction *= 2

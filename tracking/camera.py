@@ -17,7 +17,10 @@ _LEAST_SLOPE, _FEWEST_POINTS = 1.0, 12  # levels a pixel; with fewer such points
 _SLACK, _NOISE = 0.25, 0.6  # pixels, and levels: a point matches if it is off by no more than these explain
 _PROBES = 6  # frames of a block that must match the key frame for the camera to count as still
 _MATCHED, _LOST = 0.6, 0.25  # shares of the points: enough to keep a key frame, and too few to trust a pose
-_LEAST_GAIN = 0.1  # the share of points that motion must match beyond those that stillness does
+_SHARP_SLOPE = 5.0  # levels a pixel: a sharper point is no noise
+_LEAST_GAIN = 0.15  # the share of points that motion must match beyond those that stillness does
+_OPEN = 0.01  # a motion that the points fix this much less than the best is left as it was
+_POSE_SIGMA = 0.05  # pixels
 
 
 def stabilised(points: np.ndarray, poses: np.ndarray) -> np.ndarray:
@@ -37,11 +40,15 @@ def warp_matrix(pose: np.ndarray) -> np.ndarray:
 
 
 class Camera:
-    """Follows one clip's camera, a block of frames at a time. `lost` lists the frames that no pose explains."""
+    """Follows one clip's camera, a block of frames at a time.
+
+    `lost` lists the frames that no pose explains. `sigma` is the standard deviation, in pixels, of the last block's
+    poses: what a background of parallel lines leaves open is taken to shake as much as the rest.
+    """
 
     def __init__(self) -> None:
         self.lost: list[int] = []
-        self.time, self.moving = 0, False
+        self.time, self.moving, self.sigma = 0, False, 0.0
         self.pose, self.step = np.array(STILL_POSE), 0j  # from the key frame to the latest one, and its last change
         self.key: _KeyFrame | None = None
 
@@ -53,33 +60,45 @@ class Camera:
             discs = found.discs[found.rows(t)]
             return _edges(frames[t], level), discs[discs[:, SCORE] > LIKELY, : RADIUS + 1] / 2**level
 
-        poses, key = np.tile(STILL_POSE, (len(frames), 1)), self.key or _KeyFrame(*view(0), np.array(STILL_POSE))
-        if not self.moving and len(key.points) >= _FEWEST_POINTS:
-            probes = np.unique(np.linspace(len(frames) - 1, 0, _PROBES, endpoint=False).astype(int))
-            self.moving = sum(key.matched(*view(t), self.pose) < _MATCHED for t in probes) > 1
-        if self.moving:
-            for t in range(len(frames)):
-                key = self._follow(key, *view(t), self.time + t)
-                poses[t] = _composed(key.pose, inverted(self.pose)) * (1, 2**level)
-        self.key, self.time = key, self.time + len(frames)
+        start, self.time = self.time, self.time + len(frames)
+        self.key = key = self.key or _KeyFrame(*view(0), np.array(STILL_POSE))
+        probes = np.linspace(len(frames) - 1, 0, _PROBES, endpoint=False).astype(int)
+        shares = (
+            key.matched(picture, key.clear_of(own, self.pose), self.pose)[0] for picture, own in map(view, probes)
+        )
+        if not self.moving and (len(key.points) < _FEWEST_POINTS or sum(share < _MATCHED for share in shares) < 2):
+            return np.tile(STILL_POSE, (len(frames), 1))
+        poses, gains = np.empty((len(frames), 2), complex), np.empty(len(frames))
+        for t in range(len(frames)):
+            key, gains[t] = self._follow(key, *view(t), start + t)
+            poses[t] = _composed(key.pose, inverted(self.pose)) * (1, 2**level)
+        self.moving = self.moving or bool(np.quantile(gains, 0.8) > _LEAST_GAIN)
+        if not self.moving:  # it was noise or shadows that changed
+            self.key, self.pose, self.step = _KeyFrame(*view(len(frames) - 1), self.key.pose), np.array(STILL_POSE), 0j
+            return np.tile(STILL_POSE, (len(frames), 1))
+        self.key, shake = key, np.std(np.diff(poses[:, 1], prepend=poses[0, 1]))
+        self.sigma = float(_POSE_SIGMA * 2**level + abs(key.blind) * shake)
         return poses
 
-    def _follow(self, key: "_KeyFrame", picture: np.ndarray, circles: np.ndarray, time: int) -> "_KeyFrame":
-        """Set `pose` for the next frame. Returns the key frame, which is this one if the last has grown unlike it."""
-        pose, share = key.align(picture, circles, self.pose + np.array([0, self.step]))
-        if share < _MATCHED:  # a jolt, beyond the reach of the gradient
-            from skimage.registration import phase_cross_correlation
-
-            down, across = phase_cross_correlation(picture, key.picture, normalization=None)[0]
-            jolted = key.align(picture, circles, np.array([self.pose[0], across + 1j * down]))
-            pose, share = max((pose, share), jolted, key=lambda fit: fit[1])
-        if (not self.step and share < key.matched(picture, circles, self.pose) + _LEAST_GAIN) or share < _LOST:
-            pose = self.pose
-        self.lost += [time] * bool(share < _LOST)
+    def _follow(
+        self, key: "_KeyFrame", picture: np.ndarray, circles: np.ndarray, time: int
+    ) -> tuple["_KeyFrame", float]:
+        """Set `pose` for the next frame. Returns the key frame, which is this one if the last has grown unlike it, and
+        the share of points that the pose matches beyond those that stillness does."""
+        guess = self.pose + np.array([0, self.step])
+        clear = key.clear_of(circles, guess)
+        share, sharp = key.matched(picture, clear, pose := key.aligned(picture, clear, guess))
+        if sharp < _MATCHED:  # a jolt, beyond the reach of the gradient
+            jolted = key.aligned(picture, clear, key.shifted(picture))
+            if (shares := key.matched(picture, clear, jolted))[0] > share + _LEAST_GAIN:
+                pose, (share, sharp) = jolted, shares
+        self.lost += [time] * bool(sharp < _LOST)
+        pose = self.pose if share < _LOST else pose
         self.pose, self.step = pose, pose[1] - self.pose[1]
+        gain = share - key.matched(picture, clear, np.array(STILL_POSE))[0]
         if share < _MATCHED:
             key, self.pose = _KeyFrame(picture, circles, _composed(key.pose, inverted(pose))), np.array(STILL_POSE)
-        return key
+        return key, gain
 
 
 def _composed(outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
@@ -118,33 +137,50 @@ class _KeyFrame:
         y, x = y[clear], x[clear]
         self.points, self.values, slopes = x + 0.5 + 1j * (y + 0.5), picture[y, x], across[y, x] + 1j * down[y, x]
         self.slack, self.middle = _SLACK * abs(slopes) + _NOISE, (width + 1j * height) / 2
+        self.sharp = abs(slopes) > _SHARP_SLOPE
         turning = np.conj(slopes) * (self.points - self.middle) / abs(self.middle)
         self.jacobian = np.column_stack([turning.real, -turning.imag, slopes.real, slopes.imag]) / self.slack[:, None]
+        (weakest, strongest), ways = np.linalg.eigh(self.jacobian[:, 2:].T @ self.jacobian[:, 2:])
+        self.blind = complex(*ways[:, 0]) * (weakest < _OPEN * strongest)  # the direction of a floor's line, or 0
+
+    def clear_of(self, circles: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        """(n,) the points that a frame's circles leave bare. Here a pose leads from the key frame to that one."""
+        return _are_clear(pose[0] * self.points + pose[1], circles)
 
     def _misses(self, picture: np.ndarray, pose: np.ndarray) -> np.ndarray:
-        """(n,) in units of each point's slack; NaN outside the picture."""
+        """(n,) in units of each point's slack; huge outside the picture."""
         places = (
             (pose[0] * self.points + pose[1] - (0.5 + 0.5j)).astype(np.complex64).view(np.float32).reshape(1, -1, 2)
         )
-        seen = cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderValue=np.nan)[0]  # type: ignore[call-overload]
+        seen = cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderValue=1e6)[0]  # type: ignore[call-overload]
         return (seen - self.values) / self.slack
 
-    def matched(self, picture: np.ndarray, circles: np.ndarray, pose: np.ndarray) -> float:
-        """The share of the points that are where `pose`, from this frame to that one, puts them."""
-        clear = _are_clear(pose[0] * self.points + pose[1], circles)
-        return float(np.mean(abs(self._misses(picture, pose)[clear]) < 1)) if clear.sum() >= _FEWEST_POINTS else 1.0
+    def matched(self, picture: np.ndarray, clear: np.ndarray, pose: np.ndarray) -> tuple[float, float]:
+        """The share of the `clear` points that are where the pose puts them, and that of the sharp ones among them."""
+        hits = abs(self._misses(picture, pose)) < 1 if clear.any() else clear
+        among = (hits[clear], hits[clear & self.sharp])
+        share, sharp = (np.count_nonzero(own) / len(own) if len(own) >= _FEWEST_POINTS else 1.0 for own in among)
+        return share, sharp
 
-    def align(self, picture: np.ndarray, circles: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
-        """The pose that matches most points, by Gauss-Newton steps from a guess; and the share that it matches."""
-        clear = _are_clear(pose[0] * self.points + pose[1], circles)
-        for scale in (4, 2, 1, 1, 1) if clear.sum() >= _FEWEST_POINTS else ():
-            misses = np.nan_to_num(self._misses(picture, pose), nan=1e3)
+    def aligned(self, picture: np.ndarray, clear: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        """The pose that matches most points, by Gauss-Newton steps from a guess, with ever less regard for outliers."""
+        for scale in (8, 3, 1, 1) if clear.sum() >= _FEWEST_POINTS else ():
+            misses = self._misses(picture, pose)
             weighted = self.jacobian.T * (clear / (1 + (misses / scale) ** 2) ** 2)
             normal = weighted @ self.jacobian
-            # The damping holds still what the edges leave open, such as a slide along a floor's line.
-            turn, shift = np.linalg.solve(normal + (1 + 0.003 * np.trace(normal)) * np.eye(4), weighted @ misses).view(
-                complex
-            )
+            # Where a shift explains as much as a turn or a zoom, it is the shift.
+            normal += (_OPEN * normal.trace() + 1e-9) * np.diag([1, 1, _OPEN, _OPEN])
+            turn, shift = np.linalg.solve(normal, weighted @ misses).view(complex)
             turn /= abs(self.middle)
-            pose = _composed(pose, np.array([1 - turn, turn * self.middle - shift]))
-        return pose, self.matched(picture, circles, pose)
+            pose = _composed(pose, np.array([1 - turn, turn * self.middle - self._visible(shift)]))
+        return pose
+
+    def shifted(self, picture: np.ndarray) -> np.ndarray:
+        """The pose of the whole-pixel shift that best fits a picture, however far."""
+        from skimage.registration import phase_cross_correlation
+
+        down, across = phase_cross_correlation(self.picture, picture, normalization=None)[0]
+        return np.array([1, -self._visible(complex(across, down))])
+
+    def _visible(self, shift: complex) -> complex:
+        return shift - self.blind * (shift * self.blind.conjugate()).real

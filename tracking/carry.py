@@ -154,7 +154,7 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
         sound &= n == index or discs[n, PENDING] > 0 or not apart < max(disc[RADIUS], discs[n, RADIUS]) ** 2
     if sound:
         read_color(frame, backdrop, discs, index)
-        disc[VISIBLE] = 1.0
+        disc[VISIBLE], disc[SCORE] = 1.0, (1 + disc[SCORE]) / 2  # each clean sighting halves the doubt
     else:
         for column in (RADIUS, SIGMA, ARC, SOFTNESS):
             disc[column] = before[column]

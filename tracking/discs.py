@@ -25,6 +25,7 @@ DISC_COLUMNS = 14
 LENGTHS = [X, Y, RADIUS, SIGMA, SOFTNESS, MISFIT]
 
 LIKELY, CERTAIN = 0.5, 0.85  # scores
+FOREGROUND = 20.0  # the contrast of a disc that is not part of the background
 COVERED = 0.75  # a ball of which less is visible is passing behind something
 
 

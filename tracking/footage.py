@@ -12,13 +12,27 @@ from ..sim import Look
 from ..video import Clip
 from .background import background_of, is_flat
 from .camera import STILL_POSE, Camera, stabilised, warp_matrix
-from .discs import CERTAIN, DISC_COLUMNS, LENGTHS, RADIUS, SCORE, SOFTNESS, Detections, Detector, Hints, Point, X, Y
+from .discs import (
+    CERTAIN,
+    DISC_COLUMNS,
+    LENGTHS,
+    RADIUS,
+    SCORE,
+    SIGMA,
+    SOFTNESS,
+    Detections,
+    Detector,
+    Hints,
+    Point,
+    X,
+    Y,
+)
 from .edge import Scratch, is_clean, measure, scratch
 from .network import halved
 from .shots import ShotEnd, find_shot_end, thumbnails
 
-_BLOCK_BYTES, _BLOCK_FRAMES = 48 << 20, 512  # the frames that are held at once, and that share a background
-_SAMPLES = 9  # of a block's frames make its background
+_BLOCK_BYTES, _BLOCK_FRAMES = 48 << 20, 512  # the frames that are held at once
+_SAMPLES = 9  # of the first block's frames make the background
 _MOST_LOST = 0.3  # of the frames may have no pose
 
 
@@ -52,7 +66,7 @@ def watch(
     A `look` gives the background, and has every frame read; without one, reading stops where the first shot ends.
     """
     find, camera, work = detector.start(Hints(points, look, reduction)), Camera(), scratch()
-    parts, poses, thumbs, backgrounds, end = [], [], np.empty((0, 0)), [], None
+    parts, poses, thumbs, end, own = [], [], np.empty((0, 0)), None, look
     for frames in _blocks(clip, reduction):
         start = len(thumbs)
         thumbs = np.vstack([thumbs, thumbnails(frames)]) if start else thumbnails(frames)
@@ -63,22 +77,23 @@ def watch(
             frames = frames[: max(end.frame - start, 1)]
         found = find(frames)
         poses.append(camera(frames, found))
-        own = look or Look(_background(frames, found, poses[-1]), np.empty((0, 3), np.uint8), np.empty(0))
+        own = own or Look(_background(frames, found, poses[-1]), np.empty((0, 3), np.uint8), np.empty(0))
         # The background says what lies under an edge only while the camera holds still.
         backdrop = own.backdrop if (poses[-1] == STILL_POSE).all() else np.zeros_like(own.backdrop)
         refit = look is None and not is_flat(own.background, 1.0)
         _measure_all(read_only(frames), read_only(backdrop), found.discs, found.starts, refit, work)
+        found.discs[:, SIGMA] = np.hypot(found.discs[:, SIGMA], camera.sigma)
         parts.append(found)
-        backgrounds = backgrounds or [own.background]
         if end and look is None:
             break
+    assert own is not None
     stop = max(end.frame, 1) if end and look is None else len(clip)
     if look is None and sum(frame < stop for frame in camera.lost) > _MOST_LOST * stop:
         raise InputError(
             f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + camera.lost[0]} on, the "
             "background changes by more than a shift, a turn or a zoom; choose a steady part with --frames or --crop"
         )
-    return Footage(Detections.joined(parts).until(stop), np.concatenate(poses)[:stop], backgrounds[0], reduction, end)
+    return Footage(Detections.joined(parts).until(stop), np.concatenate(poses)[:stop], own.background, reduction, end)
 
 
 def reduced(picture: np.ndarray, reduction: int) -> np.ndarray:

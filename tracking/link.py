@@ -22,6 +22,7 @@ BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
 _FARTHEST, _MOST_UNLIKE, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 3.0, 18.0, 40.0, 1e3
 _NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
+_FIRST_STEP = 5.0  # radii a frame that a sure ball may well move, before its velocity is known
 _LONGEST_GAP = 3  # frames that a tracklet goes on unseen
 LEARNING_RATE = 0.3  # at which a ball's expected size and colour follow its sightings
 _CLEAN_DOUBT = 0.15  # pixels: what the judge allows any centre
@@ -106,6 +107,7 @@ def match(
     costs, errors = np.full((count, len(discs) + count), _UNMATCHED), np.full((count, len(discs)), np.inf)
     for d in range(len(discs)):
         disc, ground, closest = discs[d], (grounds[d, 0], grounds[d, 1], grounds[d, 2]), np.inf
+        leeway = disc[SPREAD] * disc[SCORE]  # a marked ball changes colour as it turns
         for n in range(count):
             away, size = np.inf, disc[RADIUS] / balls[n, 0]
             for k in range(len(predictions)):
@@ -115,12 +117,12 @@ def match(
             if reach[n] and SMALLEST <= size <= LARGEST and ranks[d] > (away > _NEAR**2):
                 errors[n, d] = color_error(disc_color(disc), (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
                 closest = min(closest, errors[n, d])
-                unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + _MOST_UNLIKE * (1 - disc[SCORE])
+                unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + 2 * _MOST_UNLIKE * (1 - disc[SCORE])
                 costs[n, d] = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + unlike
-                if errors[n, d] > SAME_COLOR + disc[SPREAD] and not (away < _NEAR**2 and disc[SCORE] > CERTAIN):
+                if errors[n, d] > SAME_COLOR + leeway and not (away < _NEAR**2 and disc[SCORE] > CERTAIN):
                     costs[n, d] = _NEVER
         for n in range(count):
-            tolerance = min(SAME_COLOR, closest + SAME_COLOR / 2) + disc[SPREAD]
+            tolerance = min(SAME_COLOR, closest + SAME_COLOR / 2) + leeway
             if errors[n, d] > tolerance:
                 costs[n, d], errors[n, d] = costs[n, d] + _RECOLORED, np.inf
             else:
@@ -157,7 +159,9 @@ def link_tracklets(discs: np.ndarray, starts: np.ndarray, grounds: np.ndarray) -
             gap, step = t - times[row], np.hypot(steps[row, 0], steps[row, 1])
             for axis in range(2):
                 predictions[0, n, axis] = discs[row, axis] + (gap * steps[row, axis] if step >= 0 else 0.0)
-            reach[n] = discs[row, RADIUS] + (gap * step if step >= 0 else 2 * discs[row, RADIUS])
+            reach[n] = discs[row, RADIUS] + (
+                gap * step if step >= 0 else _FIRST_STEP * discs[row, RADIUS] * discs[row, SCORE] ** 2
+            )
             for column in range(4):
                 balls[n, column] = looks[row, column]
         ranks = np.full(last - first, DOUBTFUL)

@@ -22,7 +22,7 @@ BEYOND = 128  # the grey that the network is shown outside a picture
 
 _GRAIN = 16  # pixels: the network's sides are multiples of this
 _BEST_RADIUS = 5.5  # pixels: a level of the pyramid is for radii from this to twice this
-_LEAST_RADIUS, _MOST_RADIUS = 3.5, 16.0  # pixels: what a level may report; the finest has no lower bound
+_LEAST_RADIUS, _MOST_RADIUS = 4.3, 16.0  # pixels: what a level may report; the finest has no lower bound
 _FAINTEST = 0.15  # the least score that is reported
 _DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, and a disc this much smaller is a marking
 

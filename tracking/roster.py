@@ -8,7 +8,23 @@ import numpy as np
 
 from .background import colors_at
 from .colors import SAME_COLOR
-from .discs import BLUE, CERTAIN, COVERED, LIKELY, RADIUS, RED, SCORE, SIGMA, SPREAD, VISIBLE, Point, X, Y
+from .discs import (
+    BLUE,
+    CERTAIN,
+    CONTRAST,
+    COVERED,
+    FOREGROUND,
+    LIKELY,
+    RADIUS,
+    RED,
+    SCORE,
+    SIGMA,
+    SPREAD,
+    VISIBLE,
+    Point,
+    X,
+    Y,
+)
 from .footage import Footage
 from .link import BALL, BRIEF, DOUBTFUL, IGNORED, link_tracklets
 
@@ -111,10 +127,10 @@ def _tracklets(footage: Footage) -> list[Tracklet]:
         discs = found.discs[rows]
         ranked = np.sort(discs, axis=0)
         usual, score = ranked[len(rows) // 2], ranked[2 * len(rows) // 3, SCORE]
-        # A stray sighting at either end is no motion, and nor is one that only the stabilised place makes.
-        trim = len(rows) > _FIRST_SIGHTINGS
-        span = np.hypot(*(ranked[-1 - trim, : Y + 1] - ranked[int(trim), : Y + 1]))
-        moves = len(rows) > BRIEF and span > usual[RADIUS] + 6 * usual[SIGMA]
+        # A chain of blotches in the background is no motion, and nor is one stray sighting.
+        places = np.sort(discs[discs[:, CONTRAST] > FOREGROUND, : Y + 1], axis=0)
+        places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
+        moves = len(places) > BRIEF and np.hypot(*(places[-1] - places[0])) > usual[RADIUS] + 6 * usual[SIGMA]
         evidence = min(np.log(score / max(1 - score, 1e-9)), _SUREST) - _BREVITY / len(rows)
         tracklets.append(Tracklet(discs, rows, frames[rows], usual, bool(moves), float(evidence)))
     return tracklets

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..runs.compiled import read_only
 from .carry import CARRIED_COLUMNS, CHANGED, PENDING, STEP_X, STEP_Y, Watch, carry, mark_changes
-from .discs import ARC, BLUE, DISC_COLUMNS, LIKELY, RADIUS, RED, SCORE, SOFTNESS, Detections, Hints, X, Y
+from .discs import ARC, BLUE, CERTAIN, DISC_COLUMNS, LIKELY, RADIUS, RED, SCORE, SOFTNESS, Detections, Hints, X, Y
 from .edge import measure, scratch
 from .network import WEIGHTS, Network, Window, distinct, level_for
 
@@ -20,6 +20,7 @@ _GRID, _CHANGE = 3, 28.0  # pixels between the points that are watched, and the 
 # Searching changes earns a pixel of the network's input for so many of the file's, which keeps it cheaper than
 # decoding. It earns no less than _LEAST_INCOME a frame, and may save up to _MOST_CREDIT.
 _PIXELS_PER_CREDIT, _LEAST_INCOME, _MOST_CREDIT = 150, 3000, 60_000
+_ROOM = 6  # pixels of a level: a sliver of change may be this far from its ball's centre
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
 
@@ -38,7 +39,8 @@ class _Search:
 
     def __init__(self, weights: Path, hints: Hints) -> None:
         self.weights, self.hints, self.work = weights, hints, scratch()
-        self.time, self.searched, self.credit = 0, -1, float(_MOST_CREDIT)
+        self.time, self.credit = 0, float(_MOST_CREDIT)
+        self.usual_levels: set[int] = set()  # of the balls so far: a slow one changes only a sliver of itself
 
     def _begin(self, frame: np.ndarray) -> None:
         look, (height, width, _) = self.hints.look, frame.shape
@@ -71,9 +73,9 @@ class _Search:
         block, found = read_only(block), []
         if self.time == 0:
             self._begin(block[0])
-        stops = {point.frame - self.time for point in self.hints.points} | {-self.time} - {0} | {len(block)}
+        stops = {point.frame - self.time for point in self.hints.points} | {len(block)}
         if self.time == 0 and self.hints.look is None:
-            stops.add(0)
+            self._look(block, found)
         while (t := len(found)) < len(block):
             # Frames that are carried whole, up to one that the network must see.
             frames, patience = (
@@ -102,7 +104,7 @@ class _Search:
             cost, levels = self.network.cost, self.levels if self.credit > 0 else {*map(level_for, lost[:, RADIUS])}
             windows = [Window(level, x, y, x, y) for x, y, _ in points for level in self.levels]
             if mark_changes(frame, self.backdrop, discs, self.watch, time > 0):
-                windows += self._changed_windows(levels, time == 0)
+                windows += self._changed_windows(levels)
                 discs = self._with_new(frame, discs, windows)
                 mark_changes(frame, self.backdrop, discs, self.watch, True)
                 if levels is self.levels:
@@ -116,6 +118,7 @@ class _Search:
             for disc in discs[followed:][discs[followed:, SCORE] > LIKELY]:
                 self._trace_back(block, found, disc)
         found.append(discs.copy())
+        self.usual_levels |= {level_for(radius) for radius in discs[discs[:, SCORE] > CERTAIN, RADIUS]}
         # A doubtful disc is worth following only while it moves.
         slow = np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < 0.1 * discs[:, RADIUS]
         idle = (discs[:, SCORE] < LIKELY / 2) & slow
@@ -136,14 +139,15 @@ class _Search:
             self.watch.seen[box] = frame[box]
         return both
 
-    def _changed_windows(self, levels: range | set[int], whole: bool) -> Iterator[Window]:
+    def _changed_windows(self, levels: range | set[int]) -> Iterator[Window]:
         """About each patch of change, at the levels for a ball that could have made it."""
         stride = self.watch.stride
         patches = cv2.connectedComponentsWithStats((self.watch.marks == CHANGED).view(np.uint8))[2][1:]
         for left, top, width, height, _ in (stride * patches).tolist():
             for level in levels:
-                if whole or level <= max(level_for(max(width, height)), min(levels)):
-                    yield Window(level, left, top, left + width, top + height)
+                if level in self.usual_levels or level <= level_for(max(width, height)) or level == min(levels):
+                    room = max(_ROOM * 2**level - min(width, height) / 2, 0)
+                    yield Window(level, left - room, top - room, left + width + room, top + height + room)
 
     def _trace_back(self, block: np.ndarray, found: list[np.ndarray], disc: np.ndarray) -> None:
         """Follow a new disc back through the frames in which nobody looked for it."""

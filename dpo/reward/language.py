@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from ...errors import InputError
+from ...pretrained import load_network, load_part, model_identity
 from ...video import open_clip
 from ..defaults import JUDGE_FRAMES, JUDGE_MODEL, JUDGE_PIXELS
 from .judge import Candidate, Verdict, pick_frames, spread
-from .pretrained import load_network, load_part, model_identity
 from .questions import GENERAL, QuestionPair, prompt_key
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from ...eval import SCORER_VERSION, Score, score
 from ...inference import Simulation, infer_scene
 from ...runs.store import hash_files
 from ...sim import Scene, load_scene
+from ...tracking import DetectorSource, LearnedDetector, load_detector
 from ...video import npz_beside, open_clip
 from .judge import Candidate, Verdict
 
@@ -28,27 +29,34 @@ class RolloutJudge:
     """
 
     scene: str | os.PathLike | None = None
+    detector: DetectorSource = None
     about_balls = True
     parallel = True
 
     def __post_init__(self) -> None:
         if self.scene is not None:
             load_scene(self.scene)
+        load_detector(self.detector)
 
     def prepare(self, prompts: Iterable[str]) -> None:
         """It needs nothing for a prompt."""
 
     def identity(self, candidate: Candidate) -> Any:
         source = self._source(candidate)
-        return ["rollout", SCORER_VERSION, source if source in (None, "billiards") else hash_files(Path(str(source)))]
+        scene = source if source in (None, "billiards") else hash_files(Path(str(source)))
+        detector = load_detector(self.detector)
+        found_by = hash_files(Path(detector.weights)) if isinstance(detector, LearnedDetector) else repr(detector)
+        return ["rollout", SCORER_VERSION, scene, found_by]
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Verdict]:
         sims = map(self.track, candidates)
         return [verdict_of(score(sim), sim.scene) for sim in sims]
 
     def track(self, candidate: Candidate) -> Simulation:
-        scene = self._source(candidate) or infer_scene(open_clip(candidate.path, max_frames=Scene.context))
-        return Simulation.from_video(candidate.path, scene=scene)
+        scene = self._source(candidate) or infer_scene(
+            open_clip(candidate.path, max_frames=Scene.context), detector=self.detector
+        )
+        return Simulation.from_video(candidate.path, scene=scene, detector=self.detector)
 
     def _source(self, candidate: Candidate) -> str | os.PathLike | None:
         return self.scene or candidate.scene or npz_beside(candidate.path)

@@ -34,6 +34,7 @@ class RewardSettings:
     writer_model: str | None = None
     relevance: float | None = None
     reward_batch: int | None = None
+    detector: str | None = None
 
     @property
     def by_rollout(self) -> bool:
@@ -43,8 +44,8 @@ class RewardSettings:
     def settled(self, default_judge: str = "rollout") -> "RewardSettings":
         """With the judge that the other settings imply, or else the default."""
         flags = [name for name in _OF_LANGUAGE if getattr(self, name) is not None]
-        judge = self.judge or ("language" if flags else "rollout" if self.scene else default_judge)
-        if unused := flags if judge == "rollout" else ["scene"] * bool(self.scene):
+        judge = self.judge or ("language" if flags else "rollout" if self.scene or self.detector else default_judge)
+        if unused := flags if judge == "rollout" else [name for name in ("scene", "detector") if getattr(self, name)]:
             raise InputError(f"the {judge} judge does not use --{unused[0].replace('_', '-')}; drop it")
         return replace(self, judge=judge)
 
@@ -52,7 +53,7 @@ class RewardSettings:
         balls = self.settled().judge == "rollout"
         calibration, fitted = read_calibration(Path(self.calibration)) if self.calibration else (Calibration(), {})
         reward = PhysicsRM(
-            RolloutJudge(self.scene) if balls else self.language_judge(cache),
+            RolloutJudge(self.scene, self.detector) if balls else self.language_judge(cache),
             SubjectConsistency(**_given(model=self.subject_model, pairs=self.subject_pairs)),
             calibration,
             self.form or fitted.get("form", ""),

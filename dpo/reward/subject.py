@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...pretrained import load_network, model_identity
 from ...video import open_clip
 from ..defaults import SUBJECT_MODEL, SUBJECT_PAIRS
 from .judge import Candidate, pick_frames, spread
-from .pretrained import load_network, model_identity
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 _FRAMES_AT_ONCE = 32

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...pretrained import load_network, load_part, model_identity
 from ...runs.store import Store, hash_value
 from ..defaults import LEAST_RELEVANCE, RELEVANCE_MODEL, WRITER_MODEL
-from .pretrained import load_network, load_part, model_identity
 from .questions import Question, QuestionPair
 
 _DRAFTS, _ROUNDS = 4, 3

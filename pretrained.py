@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
-from ...extras import require
-from ...runs.store import hash_files
+from .errors import InputError
+from .extras import require
+from .runs.store import hash_files
 
 
 def load_part(kind: str, name: str, **options: Any) -> Any:
