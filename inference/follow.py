@@ -6,15 +6,15 @@ import numpy as np
 
 from ..runs.compiled import compiled, inner, read_only
 from ..sim.look import HIDDEN
-from ..sim.scene import Physics, Scene
+from ..sim.scene import OPEN_WALLS, Physics, Scene
 from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
 from ..tracking.background import colors_at
 from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
 from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, RADIUS, SCORE, VISIBLE, X, Y
-from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, match, resemble
+from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match, resemble
 from ..tracking.roster import Roster
 from ..tracking.search import LARGEST, SMALLEST
-from .repair import ALL, Belief, blank_belief, correct, predict
+from .repair import ALL, FREE, Belief, blank_belief, correct, predict
 
 _OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left
 
@@ -89,6 +89,7 @@ def _follow(
     """`arrivals` (N,) is the row of each ball's first disc, or -1 where the scene was given."""
     (owners, centers, status, hidden), count, scale = outputs, len(balls), clip.scale
     predictions, reach, measured = np.empty((3, count, 2)), np.empty(count), np.empty((count, 2))
+    gate = np.full(count, NEAR)
     gone, covered = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for n in range(count):  # a ball may not have come in yet
         gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
@@ -108,20 +109,28 @@ def _follow(
             )
             reach[n] *= arrivals[n] < last
         discs = clip.discs[first:last]
-        chosen, proper = match(discs, clip.ranks[first:last], clip.grounds[first:last], balls, predictions, reach)
+        chosen, proper = match(discs, clip.ranks[first:last], clip.grounds[first:last], balls, predictions, reach, gate)
         for n in range(count):
             if chosen[n] >= 0 and t > 0 and gone[n] and _was_there(clip, t - 1, discs[chosen[n]], owners):
                 chosen[n] = -1  # a ball that has left does not come back as something that stayed
             if chosen[n] >= 0:
                 disc = discs[chosen[n]]
-                gone[n] = _is_out(clip, t, disc, -_OUT * disc[RADIUS], physics)
+                gone[n] = _is_out(clip, t, disc, -_OUT * disc[RADIUS], physics.walls)
                 owners[first + chosen[n]], status[t, n] = n, SEEN if proper[n] else WRONG_COLOR
                 centers[t, n, 0], centers[t, n, 1] = disc[X], disc[Y]
                 covered[n] = arrivals[n] >= 0 and disc[VISIBLE] < COVERED and not _meets_a_ball(discs, chosen, n)
                 if arrivals[n] >= 0 and proper[n]:
                     resemble(balls[n], disc, LEARNING_RATE)
             else:
-                gone[n] |= _is_out(clip, t, predictions[ALL, n], _OUT * balls[n, 0], physics)
+                # A fitted wall at the border may be only a guess, which a ball that flies at it and is lost disproves.
+                guessed = arrivals[n] >= 0 and belief.age[n] == 0
+                gone[n] |= _is_out(
+                    clip,
+                    t,
+                    predictions[FREE if guessed else ALL, n],
+                    _OUT * balls[n, 0],
+                    OPEN_WALLS if guessed else physics.walls,
+                )
                 covered[n] |= belief.age[n] == 0 and _goes_behind(clip, belief, n, balls[n, 0])
                 status[t, n], hidden[t, n] = MISSING, covered[n] and (arrivals[n] >= last or not gone[n])
             if (gone[n] and arrivals[n] < first) or hidden[t, n] or arrivals[n] >= last:
@@ -166,13 +175,13 @@ def _goes_behind(clip: _Clip, belief: Belief, ball: int, radius: float) -> bool:
 
 
 @inner
-def _is_out(clip: _Clip, t: int, center: np.ndarray, inset: float, physics: Physics) -> bool:
+def _is_out(clip: _Clip, t: int, center: np.ndarray, inset: float, walls: tuple) -> bool:
     """Whether a centre is within `inset` pixels of a border of frame t that has no wall, or beyond it."""
     shown = (complex(center[0], center[1]) - clip.poses[t, 1]) / clip.poses[t, 0]
     for axis, place in enumerate((shown.real, shown.imag)):
         side, shift = clip.backdrop.shape[1 - axis], center[axis] - place
-        if place < inset and physics.walls[axis] * clip.scale - shift < -abs(inset):
+        if place < inset and walls[axis] * clip.scale - shift < -abs(inset):
             return True
-        if place > side - inset and physics.walls[axis + 2] * clip.scale - shift > side + abs(inset):
+        if place > side - inset and walls[axis + 2] * clip.scale - shift > side + abs(inset):
             return True
     return False

@@ -58,7 +58,7 @@ class Camera:
 
         def view(t: int) -> tuple[np.ndarray, np.ndarray]:
             discs = found.discs[found.rows(t)]
-            return _edges(frames[t], level), discs[discs[:, SCORE] > LIKELY, : RADIUS + 1] / 2**level
+            return _edges(frames[t], level), discs[discs[:, SCORE] > LIKELY / 2, : RADIUS + 1] / 2**level
 
         start, self.time = self.time, self.time + len(frames)
         self.key = key = self.key or _KeyFrame(*view(0), np.array(STILL_POSE))

@@ -1,6 +1,6 @@
 """Carries discs into the next frame without the network, which only has to look at what this leaves unexplained.
 
-A disc whose pixels have not changed is repeated. A clean one is found again by its colour (mean shift) and its edge.
+A disc whose pixels have not changed is repeated. A plain one is found again by its colour (mean shift) and its edge.
 """
 
 from typing import NamedTuple
@@ -10,13 +10,15 @@ import numpy as np
 from ..runs.compiled import compiled, inner
 from ..sim.look import HIDDEN
 from .colors import SAME_COLOR, disc_color, minus, pixel, plus, squared_distance
-from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, VISIBLE, X, Y
-from .edge import INTERIOR, Scratch, fit_edge, is_clean, read_color
+from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, SPREAD, VISIBLE, X, Y
+from .edge import INTERIOR, Scratch, fit_edge, is_clean, is_fitted, read_color
+from .network import TINIEST
 
 # Beside a disc's own columns: its step since the last frame, and whether the network must look for it.
 STEP_X, STEP_Y, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 4)
 # A point of the change grid is bare ground, lies under a disc, or shows something unexplained.
 BARE, CLAIMED, CHANGED = range(3)
+SLOW = 0.1  # radii a frame
 _UNCHANGED = 2.5  # levels, as an RMS over a disc
 _MOST_GROWTH = 0.1  # of a clean disc's radius, in one frame
 
@@ -44,8 +46,8 @@ def carry(
 ) -> int:
     """Carry `discs` (n, CARRIED_COLUMNS) through the frames, and copy each frame's to `out` (t, n, CARRIED_COLUMNS).
 
-    Returns the first frame that needs the network, in which `discs` then are: some are PENDING, or the grid has
-    CHANGED points and `patience` frames have passed.
+    A disc that is NaN is only sought by its colour. Returns the first frame that needs the network, in which `discs`
+    then are: some are PENDING, or the grid has CHANGED points and `patience` frames have passed.
     """
     origins = np.empty((len(discs), 3))
     for t in range(len(frames)):
@@ -74,7 +76,7 @@ def carry(
                     disc[X], disc[Y] = origins[n, 0], origins[n, 1]
                 elif np.isfinite(origins[n, 0]):
                     disc[STEP_X], disc[STEP_Y] = disc[X] - origins[n, 0], disc[Y] - origins[n, 1]
-            pending |= disc[PENDING] > 0
+            pending |= disc[PENDING] > 0 and np.isfinite(disc[X])
         if pending or (t >= patience and mark_changes(frame, backdrop, discs, watch, True)):
             return t
         for n in range(len(discs)):
@@ -85,7 +87,8 @@ def carry(
 
 @inner
 def _is_plain(disc: np.ndarray) -> bool:
-    return is_clean(disc) and disc[SCORE] > CERTAIN
+    """Whether a disc is surely a ball, and its edge places it as well as the network would."""
+    return is_fitted(disc) and disc[SCORE] > CERTAIN
 
 
 @inner
@@ -100,14 +103,14 @@ def _has_changed(frame: np.ndarray, seen: np.ndarray, disc: np.ndarray) -> bool:
 @inner
 def _settle(frame: np.ndarray, disc: np.ndarray, x: float, y: float) -> bool:
     """Move the disc by mean shift from (x, y) onto a patch of its colour, if there is one of its size."""
-    color, spacing = disc_color(disc), disc[RADIUS] / 3
+    color, spacing, tolerance = disc_color(disc), disc[RADIUS] / 3, SAME_COLOR + disc[SPREAD]
     for _ in range(6):
         count = across = down = middle = 0
         for a in range(-3, 4):
             for b in range(-3, 4):
                 px, py = x + b * spacing, y + a * spacing
                 if a * a + b * b < 14 and 0 <= px < frame.shape[1] and 0 <= py < frame.shape[0]:
-                    own = squared_distance(pixel(frame, int(py), int(px)), color) < SAME_COLOR**2
+                    own = squared_distance(pixel(frame, int(py), int(px)), color) < tolerance**2
                     count, across, down, middle = (
                         count + own,
                         across + own * b,
@@ -148,13 +151,15 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
     for column in range(DISC_COLUMNS):
         before[column] = disc[column]
     fit_edge(frame, backdrop, discs, index, work)
-    sound = is_clean(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH
+    sound = is_fitted(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH and disc[RADIUS] > TINIEST
     for n in range(len(discs)):  # the network knows better what hides what
         apart = (disc[X] - discs[n, X]) ** 2 + (disc[Y] - discs[n, Y]) ** 2
         sound &= n == index or discs[n, PENDING] > 0 or not apart < max(disc[RADIUS], discs[n, RADIUS]) ** 2
     if sound:
         read_color(frame, backdrop, discs, index)
-        disc[VISIBLE], disc[SCORE] = 1.0, (1 + disc[SCORE]) / 2  # each clean sighting halves the doubt
+        disc[VISIBLE] = 1.0
+        moving = disc[STEP_X] ** 2 + disc[STEP_Y] ** 2 > (SLOW * disc[RADIUS]) ** 2
+        disc[SCORE] += (moving and is_clean(disc)) * (1 - disc[SCORE]) / 2  # each new, clean view halves the doubt
     else:
         for column in (RADIUS, SIGMA, ARC, SOFTNESS):
             disc[column] = before[column]

@@ -39,6 +39,7 @@ _FAINT_CONTRAST = 25.0  # RGB distance: a fainter edge counts less
 _CHROMA_WEIGHT, _SHADING_LEVELS = 0.02, 4.0
 _NOISE_LEVELS = 7.0  # smaller differences between sectors are compression's
 _CLEAN_SIGMA, _CLEAN_ARC = 0.12, 0.55  # pixels, and a share: a fit this good needs no other opinion
+_FITTED_SIGMA = 0.012  # radii: about the network's own error
 _MOST_SHIFT = 0.35  # radii: a fit that ends farther from the detector's circle has found another edge
 
 
@@ -56,6 +57,12 @@ def scratch() -> Scratch:
 def is_clean(disc: np.ndarray) -> bool:
     """Whether the disc's edge was fitted, and is plainly a circle."""
     return disc[SIGMA] < _CLEAN_SIGMA and disc[ARC] > _CLEAN_ARC
+
+
+@inner
+def is_fitted(disc: np.ndarray) -> bool:
+    """Whether the disc's edge was fitted, and is a circle but for a small share of its radius."""
+    return disc[SIGMA] < _CLEAN_SIGMA + _FITTED_SIGMA * disc[RADIUS] and disc[ARC] > _CLEAN_ARC
 
 
 @compiled

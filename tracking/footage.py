@@ -67,6 +67,7 @@ def watch(
     """
     find, camera, work = detector.start(Hints(points, look, reduction)), Camera(), scratch()
     parts, poses, thumbs, end, own = [], [], np.empty((0, 0)), None, look
+    featureless = look is not None and is_flat(look.background, 1.0)  # no camera's motion would show
     for frames in _blocks(clip, reduction):
         start = len(thumbs)
         thumbs = np.vstack([thumbs, thumbnails(frames)]) if start else thumbnails(frames)
@@ -76,7 +77,7 @@ def watch(
                 break
             frames = frames[: max(end.frame - start, 1)]
         found = find(frames)
-        poses.append(camera(frames, found))
+        poses.append(np.tile(STILL_POSE, (len(frames), 1)) if featureless else camera(frames, found))
         own = own or Look(_background(frames, found, poses[-1]), np.empty((0, 3), np.uint8), np.empty(0))
         # The background says what lies under an edge only while the camera holds still.
         backdrop = own.backdrop if (poses[-1] == STILL_POSE).all() else np.zeros_like(own.backdrop)

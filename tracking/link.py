@@ -9,7 +9,7 @@ from .assignment import assign
 from .camera import STILL_POSE, inverted, stabilised
 from .colors import SAME_COLOR, color_error, disc_color
 from .discs import BLUE, CERTAIN, COVERED, RADIUS, RED, SCORE, SIGMA, SPREAD, VISIBLE, Detections, X, Y
-from .search import LARGEST, SMALLEST
+from .search import FIRST_STEP, LARGEST, SMALLEST
 
 # What became of a ball in a frame. OUTSIDE is out of sight: beyond the picture, or behind something in it.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
@@ -21,8 +21,7 @@ BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see
 
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
 _FARTHEST, _MOST_UNLIKE, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 3.0, 18.0, 40.0, 1e3
-_NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
-_FIRST_STEP = 5.0  # radii a frame that a sure ball may well move, before its velocity is known
+NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
 _LONGEST_GAP = 3  # frames that a tracklet goes on unseen
 LEARNING_RATE = 0.3  # at which a ball's expected size and colour follow its sightings
 _CLEAN_DOUBT = 0.15  # pixels: what the judge allows any centre
@@ -96,12 +95,14 @@ def match(
     balls: np.ndarray,
     predictions: np.ndarray,
     reach: np.ndarray,
+    gate: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each ball, its disc in one frame or else -1, and whether that has the ball's colour.
 
     `ranks` (D,) are IGNORED, DOUBTFUL or BALL, and `grounds` (D, 3) the background under each disc. `balls` has rows of
     radius, R, G, B. `predictions` (K, N, 2) are alternative places for each ball, NaN if it may turn up anywhere; and
-    `reach` (N,) is how far it may well stray from them, in pixels, or 0 if it is not to be sought.
+    `reach` (N,) is how far it may well stray from them, in pixels, or 0 if it is not to be sought. Beyond its `gate`
+    (N,), in reaches, only a BALL of its colour can be the ball.
     """
     count = len(balls)
     costs, errors = np.full((count, len(discs) + count), _UNMATCHED), np.full((count, len(discs)), np.inf)
@@ -114,12 +115,12 @@ def match(
                 squared = (predictions[k, n, 0] - disc[X]) ** 2 + (predictions[k, n, 1] - disc[Y]) ** 2
                 away = squared / reach[n] ** 2 if squared < away * reach[n] ** 2 else away
             costs[n, d] = _NEVER
-            if reach[n] and SMALLEST <= size <= LARGEST and ranks[d] > (away > _NEAR**2):
+            if reach[n] and SMALLEST <= size <= LARGEST and ranks[d] > (away > gate[n] ** 2):
                 errors[n, d] = color_error(disc_color(disc), (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
                 closest = min(closest, errors[n, d])
                 unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + 2 * _MOST_UNLIKE * (1 - disc[SCORE])
                 costs[n, d] = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + unlike
-                if errors[n, d] > SAME_COLOR + leeway and not (away < _NEAR**2 and disc[SCORE] > CERTAIN):
+                if errors[n, d] > SAME_COLOR + leeway and not (away < NEAR**2 and disc[SCORE] > CERTAIN):
                     costs[n, d] = _NEVER
         for n in range(count):
             tolerance = min(SAME_COLOR, closest + SAME_COLOR / 2) + leeway
@@ -153,19 +154,18 @@ def link_tracklets(discs: np.ndarray, starts: np.ndarray, grounds: np.ndarray) -
     times, steps, looks = np.empty(len(discs)), np.full((len(discs), 2), np.nan), np.zeros((len(discs), 4))
     for t in range(len(starts) - 1):
         first, last = starts[t], starts[t + 1]
-        predictions, reach, balls = np.empty((1, live, 2)), np.empty(live), np.empty((live, 4))
+        predictions, reach, gate, balls = np.empty((1, live, 2)), np.empty(live), np.empty(live), np.empty((live, 4))
         for n in range(live):
             row = latest[n]
             gap, step = t - times[row], np.hypot(steps[row, 0], steps[row, 1])
             for axis in range(2):
                 predictions[0, n, axis] = discs[row, axis] + (gap * steps[row, axis] if step >= 0 else 0.0)
-            reach[n] = discs[row, RADIUS] + (
-                gap * step if step >= 0 else _FIRST_STEP * discs[row, RADIUS] * discs[row, SCORE] ** 2
-            )
+            reach[n] = discs[row, RADIUS] + (gap * step if step >= 0 else discs[row, RADIUS])
+            gate[n] = NEAR if step >= 0 else max(FIRST_STEP * discs[row, SCORE] ** 2 / 2, 1.0)
             for column in range(4):
                 balls[n, column] = looks[row, column]
         ranks = np.full(last - first, DOUBTFUL)
-        chosen, proper = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach)
+        chosen, proper = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach, gate)
         kept = 0
         for n in range(live):
             before, row = latest[n], first + chosen[n]

@@ -1,5 +1,6 @@
 """Runs the detector's network on windows of a frame, at any level of its pyramid, through OpenCV."""
 
+import math
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..runs.compiled import compiled
+from ..runs.compiled import compiled, inner
 from .discs import DISC_COLUMNS, LIKELY, RADIUS, SCORE, SIGMA, VISIBLE, X, Y
 
 WEIGHTS = Path(__file__).parent / "weights" / "detector.onnx"
@@ -22,9 +23,12 @@ BEYOND = 128  # the grey that the network is shown outside a picture
 
 _GRAIN = 16  # pixels: the network's sides are multiples of this
 _BEST_RADIUS = 5.5  # pixels: a level of the pyramid is for radii from this to twice this
-_LEAST_RADIUS, _MOST_RADIUS = 4.3, 16.0  # pixels: what a level may report; the finest has no lower bound
+_LEAST_RADIUS, _MOST_RADIUS = 4.3, 16.0  # pixels: what a level may report
+TINIEST = 1.6  # pixels: what the finest level may report
 _FAINTEST = 0.15  # the least score that is reported
 _DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, and a disc this much smaller is a marking
+
+_MARKING_DOUBT = 4.0  # a ball is at most this many times as doubtful as its marking: a heap, or a plate, is more so
 
 _loaded = threading.local()  # a network holds its activations, so threads cannot share one
 
@@ -38,10 +42,16 @@ class Window(NamedTuple):
     right: float
     bottom: float
 
+    @property
+    def cost(self) -> float:
+        """Pixels of the network's input."""
+        zoom = 2.0**self.level
+        return ((self.right - self.left) / zoom + 2 * _GRAIN) * ((self.bottom - self.top) / zoom + 2 * _GRAIN)
+
 
 def level_for(radius: float) -> int:
     """The level at which the network sees a ball of that radius best."""
-    return max(int(np.floor(np.log2(radius / _BEST_RADIUS))), -1)
+    return max(math.floor(math.log2(radius / _BEST_RADIUS)), -int(radius < _LEAST_RADIUS))
 
 
 class Network:
@@ -78,7 +88,7 @@ class Network:
         self.cost += picture.size // 3
         # A ball that the window cuts is left to another window; one that the picture's border cuts is not.
         inside = np.array([left > 0, top > 0, right < columns, bottom < rows])
-        discs = _decode(network.forward()[0], inside, 0.0 if level <= self.finest else _LEAST_RADIUS)
+        discs = _decode(network.forward()[0], inside, TINIEST / zoom if level <= self.finest else _LEAST_RADIUS)
         discs[:, X : Y + 1] += left, top
         discs[:, [X, Y, RADIUS, SIGMA]] *= zoom
         return discs
@@ -174,12 +184,17 @@ def distinct(discs: np.ndarray, settled: int) -> np.ndarray:
             other = discs[m]
             apart = np.hypot(disc[X] - other[X], disc[Y] - other[Y])
             if disc[RADIUS] < _DUPLICATE * other[RADIUS]:
-                # A ball may pass before a large round thing, but a marking is never much surer than its ball.
-                beaten = apart < other[RADIUS] - disc[RADIUS] / 2 and other[SCORE] > LIKELY * (0.5 + disc[SCORE])
+                beaten = _is_marking(disc, other)
             else:
                 surer = (other[SCORE] / other[SIGMA] * other[RADIUS], m) > (disc[SCORE] / disc[SIGMA] * disc[RADIUS], n)
-                alike = other[RADIUS] > _DUPLICATE * disc[RADIUS] or disc[SCORE] <= LIKELY * (0.5 + other[SCORE])
+                alike = other[RADIUS] > _DUPLICATE * disc[RADIUS] or not _is_marking(other, disc)
                 near = apart < _DUPLICATE * max(disc[RADIUS], other[RADIUS])
                 beaten = near and alike and (m < settled or surer)
             kept[n] &= not (beaten and m != n and kept[m])
     return kept
+
+
+@inner
+def _is_marking(disc: np.ndarray, ball: np.ndarray) -> bool:
+    inside = np.hypot(disc[X] - ball[X], disc[Y] - ball[Y]) < ball[RADIUS] - disc[RADIUS] / 2
+    return inside and 1 - ball[SCORE] < min(_MARKING_DOUBT * (1.005 - disc[SCORE]), LIKELY)

@@ -26,7 +26,7 @@ from .discs import (
     Y,
 )
 from .footage import Footage
-from .link import BALL, BRIEF, DOUBTFUL, IGNORED, link_tracklets
+from .link import BALL, BRIEF, DOUBTFUL, IGNORED, NEAR, link_tracklets
 
 # Evidence that a tracklet is a ball is in log odds, starting from the detector's score.
 _SUREST = 6.0  # a higher score says no more
@@ -46,17 +46,28 @@ class Tracklet:
     rows: np.ndarray
     frames: np.ndarray
     usual: np.ndarray  # the median disc
-    moves: bool
+    travel: float  # radii, between the farthest of its places
     evidence: float  # from its looks and its length alone
+
+    @property
+    def moves(self) -> bool:
+        return self.travel > 1
+
+    @property
+    def merit(self) -> float:
+        """Its evidence, with that of its motion."""
+        return self.evidence + (_MOTION + np.log(self.travel) if self.moves else 0)
 
     @property
     def radius(self) -> float:
         return self.usual[RADIUS]
 
     def resembles(self, other: "Tracklet") -> bool:
+        return 1 / _SAME_SIZE < self.radius / other.radius < _SAME_SIZE and self.has_color_of(other)
+
+    def has_color_of(self, other: "Tracklet") -> bool:
         apart = np.linalg.norm((self.usual - other.usual)[RED : BLUE + 1])
-        sized = abs(np.log(self.radius / other.radius)) < np.log(_SAME_SIZE)
-        return bool(sized and apart < SAME_COLOR + max(self.usual[SPREAD], other.usual[SPREAD]))
+        return bool(apart < SAME_COLOR + max(self.usual[SPREAD], other.usual[SPREAD]))
 
     def distances(self, other: "Tracklet") -> np.ndarray:
         """Between the two centres, in the frames that show both."""
@@ -130,9 +141,9 @@ def _tracklets(footage: Footage) -> list[Tracklet]:
         # A chain of blotches in the background is no motion, and nor is one stray sighting.
         places = np.sort(discs[discs[:, CONTRAST] > FOREGROUND, : Y + 1], axis=0)
         places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
-        moves = len(places) > BRIEF and np.hypot(*(places[-1] - places[0])) > usual[RADIUS] + 6 * usual[SIGMA]
+        travel = np.hypot(*(places[-1] - places[0])) / (usual[RADIUS] + 6 * usual[SIGMA]) if len(places) > BRIEF else 0
         evidence = min(np.log(score / max(1 - score, 1e-9)), _SUREST) - _BREVITY / len(rows)
-        tracklets.append(Tracklet(discs, rows, frames[rows], usual, bool(moves), float(evidence)))
+        tracklets.append(Tracklet(discs, rows, frames[rows], usual, float(travel), float(evidence)))
     return tracklets
 
 
@@ -143,7 +154,7 @@ def _pointed_at(point: Point, tracklets: list[Tracklet], footage: Footage) -> Tr
     apart = np.hypot(found.discs[rows, X] - point.x, found.discs[rows, Y] - point.y) / found.radii[rows]
     merits = {row: -_MOTION * max(away - 1, 0) for row, away in zip(rows.tolist(), apart, strict=True) if away < 1.5}
     near = {one: merits[row] for one in tracklets for row in one.rows[one.frames == point.frame] if row in merits}
-    return max(near, key=lambda one: near[one] + one.evidence + _MOTION * one.moves, default=None)
+    return max(near, key=lambda one: near[one] + one.merit, default=None)
 
 
 def _choose(tracklets: list[Tracklet], pointed: list[Tracklet]) -> list[Tracklet]:
@@ -151,20 +162,27 @@ def _choose(tracklets: list[Tracklet], pointed: list[Tracklet]) -> list[Tracklet
     likely = [one for one in tracklets if one.usual[SCORE] > LIKELY or one.evidence > 0 or one in pointed]
     if not likely:
         return []
-    best = max(pointed or likely, key=lambda one: one.evidence + _MOTION * one.moves)
+    best = max(pointed or likely, key=lambda one: one.merit)
     movers = [one for one in likely if one.moves and one.evidence > best.evidence - _MARGIN]
     anchors = list(dict.fromkeys([best, *pointed, *movers]))
     chosen = anchors.copy()
     for one in (one for one in likely if one not in anchors):
         evidence = one.evidence - _MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
         # The detector is less sure of a ball while it is blurred or half hidden, and can only glimpse a brief one.
-        if any(map(one.resembles, anchors)):
-            evidence += _MOTION if one.moves else min(_BREVITY / len(one.rows), _MOTION)
+        if alike := [other for other in anchors if one.resembles(other)]:
+            sequel = any(len(one.distances(other)) <= BRIEF and _meet(one, other) for other in alike)
+            evidence += _MOTION if one.moves or sequel else min(_BREVITY / len(one.rows), _MOTION)
         if not one.moves and any(_is_hit(one, other) for other in anchors):
             evidence += _MOTION
         if evidence > best.evidence - _MARGIN:
             chosen.append(one)
     return [one for one in chosen if one in pointed or not any(_is_under(one, other) for other in chosen)]
+
+
+def _meet(one: Tracklet, other: Tracklet) -> bool:
+    """Whether one of two tracklets starts about where the other ends."""
+    first, second = sorted((one, other), key=lambda each: each.frames[0])
+    return bool(np.hypot(*(second.discs[0, : Y + 1] - first.discs[-1, : Y + 1])) < 2 * NEAR * first.radius)
 
 
 def _is_hit(still: Tracklet, mover: Tracklet) -> bool:
@@ -215,7 +233,7 @@ def _joining_cost(last: Tracklet, one: Tracklet, left_by: int | None, came_by: i
     if gap < 1 - BRIEF or (gap > BRIEF and None not in (left_by, came_by) and abs(left_by - came_by) == 2):  # type: ignore[operator]
         return np.inf
     apart = np.hypot(*(one.discs[0, : Y + 1] - last.discs[-1, : Y + 1])) / last.radius
-    if last.resembles(one):
+    if last.resembles(one) or (left_by is not None and left_by == came_by and last.has_color_of(one)):
         return float(apart)
     step = np.hypot(*np.diff(last.discs[-2:, : Y + 1], axis=0).sum(axis=0)) / last.radius
     # In the same place it is the same ball, in another light or another colour.

@@ -1,7 +1,7 @@
 """The learned detector: the network follows known discs in small windows, and searches where the picture changes."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from ..runs.compiled import read_only
-from .carry import CARRIED_COLUMNS, CHANGED, PENDING, STEP_X, STEP_Y, Watch, carry, mark_changes
+from .carry import CARRIED_COLUMNS, CHANGED, PENDING, SLOW, STEP_X, STEP_Y, Watch, carry, mark_changes
+from .colors import SAME_COLOR
 from .discs import ARC, BLUE, CERTAIN, DISC_COLUMNS, LIKELY, RADIUS, RED, SCORE, SOFTNESS, Detections, Hints, X, Y
 from .edge import measure, scratch
 from .network import WEIGHTS, Network, Window, distinct, level_for
@@ -20,6 +21,8 @@ _GRID, _CHANGE = 3, 28.0  # pixels between the points that are watched, and the 
 # Searching changes earns a pixel of the network's input for so many of the file's, which keeps it cheaper than
 # decoding. It earns no less than _LEAST_INCOME a frame, and may save up to _MOST_CREDIT.
 _PIXELS_PER_CREDIT, _LEAST_INCOME, _MOST_CREDIT = 150, 3000, 60_000
+_MOST_SPENT, _LONGEST_WAIT = 120_000, 8  # pixels on one frame; and frames without a search, or in search of a lost ball
+FIRST_STEP = 12.0  # radii a frame that a ball may move, before its velocity is known
 _ROOM = 6  # pixels of a level: a sliver of change may be this far from its ball's centre
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
@@ -40,6 +43,7 @@ class _Search:
     def __init__(self, weights: Path, hints: Hints) -> None:
         self.weights, self.hints, self.work = weights, hints, scratch()
         self.time, self.credit = 0, float(_MOST_CREDIT)
+        self.wanted: dict[int, int] = {}  # the level of each ball that was lost, and the frame at which to give it up
         self.usual_levels: set[int] = set()  # of the balls so far: a slow one changes only a sliver of itself
 
     def _begin(self, frame: np.ndarray) -> None:
@@ -58,7 +62,7 @@ class _Search:
                 look.colors,
             )
             self.discs[:, [SCORE, ARC, SOFTNESS]] = 1, 1, look.softness
-        stride = min(stride, height, width)
+        self.given, stride = self.discs.copy(), min(stride, height, width)
         self.grid = np.s_[
             stride // 2 : height // stride * stride : stride, stride // 2 : width // stride * stride : stride
         ]
@@ -80,12 +84,16 @@ class _Search:
             # Frames that are carried whole, up to one that the network must see.
             frames, patience = (
                 block[t : min(stop for stop in stops if stop >= t) + 1],
-                int(-self.credit // self.income) + 1,
+                0 if self.wanted else int(-self.credit // self.income) + 1,
             )
             out = np.empty((len(frames), *self.discs.shape))
             done = carry(frames, self.backdrop, self.discs, self.watch, patience, self.work, out)
             done -= done == len(frames) and t + done - 1 in stops
-            found += list(out[:done])
+            found += (
+                list(out[:done])
+                if np.isfinite(out[:1, :, X]).all()
+                else [own[np.isfinite(own[:, X])] for own in out[:done]]
+            )
             self.credit = min(self.credit + (done + 1) * self.income, _MOST_CREDIT)
             if t + done < len(block):
                 self._look(block, found)
@@ -99,31 +107,40 @@ class _Search:
         settled = len(discs := self.discs[~waiting])
         discs = self._with_new(frame, discs, [_around(disc) for disc in sought])
         lost = sought[(sought[:, SCORE] > LIKELY) & ~_continue(sought, discs[settled:])]
-        followed, points = len(discs), [point for point in self.hints.points if point.frame == time]
-        if self.credit > 0 or len(lost) or points:
-            cost, levels = self.network.cost, self.levels if self.credit > 0 else {*map(level_for, lost[:, RADIUS])}
-            windows = [Window(level, x, y, x, y) for x, y, _ in points for level in self.levels]
-            if mark_changes(frame, self.backdrop, discs, self.watch, time > 0):
-                windows += self._changed_windows(levels)
-                discs = self._with_new(frame, discs, windows)
-                mark_changes(frame, self.backdrop, discs, self.watch, True)
-                if levels is self.levels:
-                    changed = self.watch.marks == CHANGED
-                    self.watch.ground[changed] = frame[self.grid][changed] - self.watch.light
-            else:
-                discs = self._with_new(frame, discs, windows)
-            self.credit -= (self.network.cost - cost) * (time > 0)
-            _continue(lost, discs[followed:], anywhere=True)
+        self.wanted |= {level_for(radius): time + _LONGEST_WAIT for radius in lost[:, RADIUS]}
+        followed, discs = len(discs), self._search(frame, discs, time)
+        _continue(lost, discs[followed:], anywhere=True)
+        if len(lost) and (discs[followed:, SCORE] > LIKELY).sum() >= len(lost):
+            self.wanted.clear()
         if self.hints.look is None:
             for disc in discs[followed:][discs[followed:, SCORE] > LIKELY]:
                 self._trace_back(block, found, disc)
         found.append(discs.copy())
         self.usual_levels |= {level_for(radius) for radius in discs[discs[:, SCORE] > CERTAIN, RADIUS]}
         # A doubtful disc is worth following only while it moves.
-        slow = np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < 0.1 * discs[:, RADIUS]
+        slow = np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < SLOW * discs[:, RADIUS]
         idle = (discs[:, SCORE] < LIKELY / 2) & slow
         idle[:settled] = idle[followed:] = False
         self.discs = discs[~idle]
+        if self.hints.look is not None:  # its balls can be found again by their colours alone
+            apart = np.linalg.norm(self.given[:, None, RED : BLUE + 1] - self.discs[:, RED : BLUE + 1], axis=2)
+            self.discs = np.vstack([self.discs, self.given[(apart > SAME_COLOR).all(axis=1)]])
+
+    def _search(self, frame: np.ndarray, discs: np.ndarray, time: int) -> np.ndarray:
+        """Add the discs at this frame's points, and where it has changed: of any size if there is credit for that."""
+        self.wanted = {level: until for level, until in self.wanted.items() if until > time}
+        levels, cost = self.levels if self.credit > 0 else list(self.wanted), self.network.cost
+        windows = [Window(level, x, y, x, y) for x, y, at in self.hints.points if at == time for level in self.levels]
+        if not (levels and mark_changes(frame, self.backdrop, discs, self.watch, time > 0)):
+            return self._with_new(frame, discs, windows)
+        changes = sorted(self._changed_windows(levels), key=lambda one: (one.level not in self.usual_levels, one.cost))
+        affordable = np.searchsorted(np.cumsum([one.cost for one in changes]), _MOST_SPENT if time else np.inf)
+        discs = self._with_new(frame, discs, windows + changes[: affordable + 1])
+        if mark_changes(frame, self.backdrop, discs, self.watch, True) and self.credit > 0:
+            changed = self.watch.marks == CHANGED
+            self.watch.ground[changed] = frame[self.grid][changed] - self.watch.light
+        self.credit = max(self.credit - (self.network.cost - cost) * (time > 0), -_LONGEST_WAIT * self.income)
+        return discs
 
     def _with_new(self, frame: np.ndarray, discs: np.ndarray, windows: list[Window]) -> np.ndarray:
         """`discs`, and after them the others that the network finds in the windows."""
@@ -139,7 +156,7 @@ class _Search:
             self.watch.seen[box] = frame[box]
         return both
 
-    def _changed_windows(self, levels: range | set[int]) -> Iterator[Window]:
+    def _changed_windows(self, levels: Sequence[int]) -> Iterator[Window]:
         """About each patch of change, at the levels for a ball that could have made it."""
         stride = self.watch.stride
         patches = cv2.connectedComponentsWithStats((self.watch.marks == CHANGED).view(np.uint8))[2][1:]
@@ -154,18 +171,22 @@ class _Search:
         disc = disc.copy()
         disc[STEP_X : STEP_Y + 1] *= -1
         for t in reversed(range(len(found))):
-            both = self._with_new(block[t], found[t], [_around(disc)])
-            new = both[len(found[t]) :]
-            if not _continue(disc[None], new)[0]:
+            if _continue(disc[None], found[t].copy())[0]:
                 return
-            disc = new[np.hypot(*(new[:, :2] - disc[:2] - disc[STEP_X : STEP_Y + 1]).T).argmin()]
+            for room in (0.5, FIRST_STEP) if disc[SCORE] > CERTAIN and not disc[STEP_X : STEP_Y + 1].any() else (0.5,):
+                new = self._with_new(block[t], found[t], [_around(disc, room)])[len(found[t]) :]
+                if _continue(disc[None], new, anywhere=room > 1)[0]:
+                    break
+            else:
+                return
+            disc = new[new[:, STEP_X : STEP_Y + 1].any(axis=1).argmax()]
             found[t] = np.vstack([found[t], disc])
 
 
-def _around(disc: np.ndarray) -> Window:
-    """Where a disc is, and where it is heading."""
+def _around(disc: np.ndarray, room: float = 0.5) -> Window:
+    """Where a disc is, and where it is heading, with so many radii to spare."""
     x, y, radius, dx, dy = disc[[X, Y, RADIUS, STEP_X, STEP_Y]].tolist()
-    room = radius / 2
+    room *= radius
     return Window(
         level_for(radius), x + min(dx, 0) - room, y + min(dy, 0) - room, x + max(dx, 0) + room, y + max(dy, 0) + room
     )

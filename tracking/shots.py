@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SAMPLES = 24  # along each side of a thumbnail
+_SAMPLES = 16  # along each side of a thumbnail
 _CUT_LEVELS, _CUT_RATIO = 12.0, 4.0  # a cut changes most of the picture by this much, and so many times its neighbours'
 _ALIKE = 0.7  # the correlation of two frames that show one scene, in whatever light
 _FADED, _FADE_LEVELS = 0.4, 25.0  # a fade leaves this share of the contrast, and shifts most of the picture this far
@@ -20,13 +20,14 @@ class ShotEnd(NamedTuple):
 
 def thumbnails(frames: np.ndarray) -> np.ndarray:
     """(t, n) float32 brightness at a grid of points of frames (t, H, W, 3)."""
-    rows, columns = (((np.arange(_SAMPLES) + 0.5) * side / _SAMPLES).astype(int) for side in frames.shape[1:3])
-    return frames[:, rows[:, None], columns].reshape(len(frames), -1, 3) @ np.full(3, 1 / 3, np.float32)
+    down, across = (max(side // _SAMPLES, 1) for side in frames.shape[1:3])
+    grid = frames[:, down // 2 :: down, across // 2 :: across]
+    return (grid[..., 0] + grid[..., 1].astype(np.float32) + grid[..., 2]).reshape(len(frames), -1) / 3
 
 
 def find_shot_end(thumbs: np.ndarray, first: int = 0) -> ShotEnd | None:
     """From the thumbnails of a clip's frames from `first` on; None if they are all one shot."""
-    if np.median(np.ptp(thumbs, axis=0)) < _CUT_LEVELS:
+    if (abs(thumbs - thumbs[0]) > _CUT_LEVELS / 2).sum(axis=1).max() < thumbs.shape[1] / 2:
         return None
     end = min(filter(None, (_cut(thumbs), _fade(thumbs, first == 0))), default=None)
     return end and ShotEnd(first + end.frame, end.cause, first + end.resume)

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-import skimage.data
 from scorer_looks import COLORS, FPS, render, true_path
 from scorer_scenes import judge_clean
 
@@ -68,13 +67,6 @@ def test_a_still_ball_counts_and_a_button_beyond_the_wall_does_not():
     path = np.stack([np.column_stack([np.full(80, 30), y]), np.full((80, 2), 70.0), np.full((80, 2), (120, 10))], 1)
     sim = Simulation.from_video(over(255, path))
     np.testing.assert_allclose(np.sort(sim.tracks.centers[0, :, 0]), [30, 70], atol=0.2)
-
-
-@pytest.mark.parametrize("pace", [0.15, 1.0])
-def test_a_moving_camera_is_refused(pace):
-    photo = cv2.resize(skimage.data.coffee(), (300, 200), interpolation=cv2.INTER_AREA)
-    with pytest.raises(InputError, match="still"):
-        score(over([cv2.getRectSubPix(photo, (160, 120), (150 + pace * t, 100)) for t in range(len(PATH))]))
 
 
 def test_more_balls_than_the_limit_are_refused():

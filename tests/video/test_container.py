@@ -90,11 +90,11 @@ def test_a_dropped_frame_keeps_later_frames_on_time(encode, frames):
     assert_same_picture(clip.read()[kept], frames[kept])
 
 
-def test_timestamps_on_no_grid_are_refused_until_a_rate_is_given(encode, frames):
+def test_timestamps_on_no_grid_are_kept_unless_a_rate_is_given(encode, frames):
     path = encode("a.mkv", frames[:7], stamps=[0, 60, 120, 180, 270, 310, 400], tick=Fraction(1, 1000))
-    with pytest.raises(InputError, match=r"unevenly timed.*--fps"):
-        open_clip(path)
-    assert len(open_clip(path, fps=15)) == 7
+    assert open_clip(path).times == pytest.approx([0, 0.06, 0.12, 0.18, 0.27, 0.31, 0.4]) and open_clip(path).fps == 15
+    assert open_clip(path, frames=(3, 6)).times == pytest.approx([0, 0.09, 0.13])
+    assert len(open_clip(path, fps=15)) == 7 and open_clip(path, fps=15).times is None
     assert open_clip(path, max_frames=4).fps == pytest.approx(1000 / 60)
 
 
