@@ -10,10 +10,9 @@ from ..sim.scene import OPEN_WALLS, Physics, Scene
 from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
 from ..tracking.background import colors_at
 from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
-from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, RADIUS, SCORE, VISIBLE, X, Y
+from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, LARGEST, RADIUS, SCORE, SMALLEST, VISIBLE, X, Y
 from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match, resemble
 from ..tracking.roster import Roster
-from ..tracking.search import LARGEST, SMALLEST
 from .repair import ALL, FREE, Belief, blank_belief, correct, predict
 
 _OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left

@@ -3,35 +3,20 @@
 A disc whose pixels have not changed is repeated. A plain one is found again by its colour (mean shift) and its edge.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..runs.compiled import compiled, inner
-from ..sim.look import HIDDEN
-from .colors import SAME_COLOR, disc_color, minus, pixel, plus, squared_distance
+from .changes import BARE, CHANGED, Grid, claim, mark_changes
+from .colors import SAME_COLOR, disc_color, pixel, squared_distance
 from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, SPREAD, VISIBLE, X, Y
-from .edge import INTERIOR, Scratch, fit_edge, is_clean, is_fitted, read_color
+from .edge import Scratch, fit_edge, is_clean, is_fitted, read_color
 from .network import TINIEST
 
 # Beside a disc's own columns: its step since the last frame, and whether the network must look for it.
 STEP_X, STEP_Y, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 4)
-# A point of the change grid is bare ground, lies under a disc, or shows something unexplained.
-BARE, CLAIMED, CHANGED = range(3)
 SLOW = 0.1  # radii a frame
-_UNCHANGED = 2.5  # levels, as an RMS over a disc
+_UNCHANGED, _HARDLY_CHANGED = 2.5, 8.0  # levels, as an RMS over a disc: for a ball, and for a doubtful thing at rest
 _MOST_GROWTH = 0.1  # of a clean disc's radius, in one frame
-
-
-class Watch(NamedTuple):
-    """The picture as it was last explained. The grid has a point in the middle of each `stride` pixels."""
-
-    seen: np.ndarray  # (H, W, 3) uint8: around each disc, the frame in which the network last saw it
-    ground: np.ndarray  # (h, w, 3) float32 at the grid's points; NaN where a disc has always lain
-    marks: np.ndarray  # (h, w) uint8 BARE, CLAIMED or CHANGED
-    light: np.ndarray  # (3,) how much brighter the frame is than `ground`
-    stride: int
-    threshold: float  # RGB distance
 
 
 @compiled
@@ -39,13 +24,15 @@ def carry(
     frames: np.ndarray,
     backdrop: np.ndarray,
     discs: np.ndarray,
-    watch: Watch,
+    grid: Grid,
+    seen: np.ndarray,
     patience: int,
     work: Scratch,
     out: np.ndarray,
 ) -> int:
     """Carry `discs` (n, CARRIED_COLUMNS) through the frames, and copy each frame's to `out` (t, n, CARRIED_COLUMNS).
 
+    `seen` holds, around each disc, the frame in which the network last saw it.
     A disc that is NaN is only sought by its colour. Returns the first frame that needs the network, in which `discs`
     then are: some are PENDING, or the grid has CHANGED points and `patience` frames have passed.
     """
@@ -62,10 +49,10 @@ def carry(
                 )
                 lost |= disc[PENDING] > 0
             else:
-                disc[PENDING] = _has_changed(frame, watch.seen, disc)
+                disc[PENDING] = _has_changed(frame, seen, disc)
         if lost:
-            mark_changes(frame, backdrop, discs, watch, False)
-            _find_lost(frame, discs, origins, watch)
+            find_changes(frame, discs, grid)
+            _find_lost(frame, discs, origins, grid)
         pending = False
         for n in range(len(discs)):
             disc = discs[n]
@@ -77,7 +64,7 @@ def carry(
                 elif np.isfinite(origins[n, 0]):
                     disc[STEP_X], disc[STEP_Y] = disc[X] - origins[n, 0], disc[Y] - origins[n, 1]
             pending |= disc[PENDING] > 0 and np.isfinite(disc[X])
-        if pending or (t >= patience and mark_changes(frame, backdrop, discs, watch, True)):
+        if pending or (t >= patience and find_changes(frame, discs, grid)):
             return t
         for n in range(len(discs)):
             for column in range(CARRIED_COLUMNS):
@@ -92,12 +79,17 @@ def _is_plain(disc: np.ndarray) -> bool:
 
 
 @inner
+def _is_moving(disc: np.ndarray) -> bool:
+    return disc[STEP_X] ** 2 + disc[STEP_Y] ** 2 > (SLOW * disc[RADIUS]) ** 2
+
+
+@inner
 def _has_changed(frame: np.ndarray, seen: np.ndarray, disc: np.ndarray) -> bool:
     reach, stride, power, count = disc[RADIUS] + 1, 1 + int(disc[RADIUS] / 8), 0.0, 0
     for i in range(max(int(disc[Y] - reach), 0), min(int(disc[Y] + reach) + 1, frame.shape[0]), stride):
         for j in range(max(int(disc[X] - reach), 0), min(int(disc[X] + reach) + 1, frame.shape[1]), stride):
             power, count = power + squared_distance(pixel(frame, i, j), pixel(seen, i, j)), count + 3
-    return power >= count * _UNCHANGED**2
+    return power >= count * (_UNCHANGED if disc[SCORE] > CERTAIN or _is_moving(disc) else _HARDLY_CHANGED) ** 2
 
 
 @inner
@@ -129,18 +121,18 @@ def _settle(frame: np.ndarray, disc: np.ndarray, x: float, y: float) -> bool:
 
 
 @inner
-def _find_lost(frame: np.ndarray, discs: np.ndarray, origins: np.ndarray, watch: Watch) -> None:
+def _find_lost(frame: np.ndarray, discs: np.ndarray, origins: np.ndarray, grid: Grid) -> None:
     """Seek each plain disc that is not where it was heading among the changed points of its colour."""
-    for i in range(watch.marks.shape[0]):
-        for j in range(watch.marks.shape[1]):
-            if watch.marks[i, j] == CHANGED:
-                x, y = (j + 0.5) * watch.stride, (i + 0.5) * watch.stride
+    for i in range(grid.marks.shape[0]):
+        for j in range(grid.marks.shape[1]):
+            if grid.marks[i, j] == CHANGED:
+                x, y = (j + 0.5) * grid.stride, (i + 0.5) * grid.stride
                 for n in range(len(discs)):
                     disc = discs[n]
                     own = squared_distance(pixel(frame, int(y), int(x)), disc_color(disc)) < SAME_COLOR**2
                     if disc[PENDING] and origins[n, 2] and own and _settle(frame, disc, x, y):
                         disc[PENDING] = 0
-                        _claim(disc, watch)
+                        claim(disc, grid)
                         break
 
 
@@ -158,51 +150,20 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
     if sound:
         read_color(frame, backdrop, discs, index)
         disc[VISIBLE] = 1.0
-        moving = disc[STEP_X] ** 2 + disc[STEP_Y] ** 2 > (SLOW * disc[RADIUS]) ** 2
-        disc[SCORE] += (moving and is_clean(disc)) * (1 - disc[SCORE]) / 2  # each new, clean view halves the doubt
+        disc[SCORE] += (
+            (_is_moving(disc) and is_clean(disc)) * (1 - disc[SCORE]) / 2
+        )  # each new, clean view halves the doubt
     else:
         for column in (RADIUS, SIGMA, ARC, SOFTNESS):
             disc[column] = before[column]
         disc[PENDING] = 1
 
 
-@inner
-def _claim(disc: np.ndarray, watch: Watch) -> None:
-    stride, marks = watch.stride, watch.marks
-    x, y, reach = disc[X] / stride - 0.5, disc[Y] / stride - 0.5, (1.1 * disc[RADIUS] + disc[SOFTNESS] + 1) / stride
-    for i in range(max(int(y - reach), 0), min(int(y + reach) + 1, marks.shape[0])):
-        for j in range(max(int(x - reach), 0), min(int(x + reach) + 1, marks.shape[1])):
-            if (i - y) ** 2 + (j - x) ** 2 < reach**2:
-                marks[i, j] = CLAIMED
-
-
 @compiled
-def mark_changes(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, watch: Watch, learn: bool) -> bool:
-    """Fill `watch.marks`, and say whether any point has CHANGED. With `learn`, ground that is first seen is noted."""
-    ground, marks, stride, half = watch.ground, watch.marks, watch.stride, watch.stride // 2
-    marks[:] = BARE
+def find_changes(frame: np.ndarray, discs: np.ndarray, grid: Grid) -> bool:
+    """Mark the grid for a frame with these discs. A doubtful one that rests is ground, which a ball may cross."""
+    grid.marks[:] = BARE
     for n in range(len(discs)):
-        if not discs[n, PENDING]:
-            _claim(discs[n], watch)
-    light, changed = (watch.light[0], watch.light[1], watch.light[2]), False
-    for _ in range(3):  # a Huber mean of a few points: a video model's light flickers
-        total, weights = (0.0, 0.0, 0.0), 1e-9
-        for n in range(len(INTERIOR)):
-            i, j = int((1 + INTERIOR[n, 1]) * marks.shape[0] / 2), int((1 + INTERIOR[n, 0]) * marks.shape[1] / 2)
-            off = minus(pixel(frame, i * stride + half, j * stride + half), pixel(ground, i, j))
-            if marks[i, j] == BARE and np.isfinite(off[0]):
-                weight = 1 / (np.sqrt(squared_distance(off, light)) + _UNCHANGED)
-                total, weights = plus(total, off, weight), weights + weight
-        light = total[0] / weights, total[1] / weights, total[2] / weights
-    watch.light[0], watch.light[1], watch.light[2] = light
-    for i in range(marks.shape[0]):
-        for j in range(marks.shape[1]):
-            here = minus(pixel(frame, i * stride + half, j * stride + half), light)
-            off = squared_distance(here, pixel(ground, i, j))
-            if not off < watch.threshold**2 and marks[i, j] == BARE:
-                margin = backdrop[i * stride + half, j * stride + half, 3]
-                if np.isnan(off) and learn:
-                    ground[i, j, 0], ground[i, j, 1], ground[i, j, 2] = here
-                elif margin != HIDDEN and not off < (watch.threshold + margin) ** 2:
-                    marks[i, j], changed = CHANGED, True
-    return changed
+        if not discs[n, PENDING] and (_is_plain(discs[n]) or _is_moving(discs[n])):
+            claim(discs[n], grid)
+    return mark_changes(frame, grid)

@@ -24,6 +24,8 @@ MISFIT = 13  # the mean distance of that edge from the circle; 0 if there was no
 DISC_COLUMNS = 14
 LENGTHS = [X, Y, RADIUS, SIGMA, SOFTNESS, MISFIT]
 
+SMALLEST, LARGEST = 0.4, 1.7  # a disc between these multiples of a ball's radius may be that ball
+FIRST_STEP = 12.0  # radii a frame that a ball may move, before its velocity is known
 LIKELY, CERTAIN = 0.5, 0.85  # scores
 FOREGROUND = 20.0  # the contrast of a disc that is not part of the background
 COVERED = 0.75  # a ball of which less is visible is passing behind something

@@ -31,7 +31,7 @@ from .edge import Scratch, is_clean, measure, scratch
 from .network import halved
 from .shots import ShotEnd, find_shot_end, thumbnails
 
-_BLOCK_BYTES, _BLOCK_FRAMES = 48 << 20, 512  # the frames that are held at once
+_BLOCK_BYTES, _BLOCK_FRAMES = 32 << 20, 512  # the frames that are held at once
 _SAMPLES = 9  # of the first block's frames make the background
 _MOST_LOST = 0.3  # of the frames may have no pose
 
@@ -111,7 +111,10 @@ def _blocks(clip: Clip, reduction: int) -> Iterator[np.ndarray]:
     block, frames = np.empty((lengths.max(), height, width, 3), np.uint8), clip.frames()
     for length in lengths:
         for slot, frame in zip(block[:length], frames, strict=False):
-            slot[...] = reduced(frame, reduction)
+            if reduction == 1:
+                slot[...] = frame
+            else:
+                halved(reduced(frame, reduction // 2), slot)
         yield block[:length]
 
 

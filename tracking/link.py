@@ -8,8 +8,23 @@ from ..runs.compiled import compiled
 from .assignment import assign
 from .camera import STILL_POSE, inverted, stabilised
 from .colors import SAME_COLOR, color_error, disc_color
-from .discs import BLUE, CERTAIN, COVERED, RADIUS, RED, SCORE, SIGMA, SPREAD, VISIBLE, Detections, X, Y
-from .search import FIRST_STEP, LARGEST, SMALLEST
+from .discs import (
+    BLUE,
+    CERTAIN,
+    COVERED,
+    FIRST_STEP,
+    LARGEST,
+    RADIUS,
+    RED,
+    SCORE,
+    SIGMA,
+    SMALLEST,
+    SPREAD,
+    VISIBLE,
+    Detections,
+    X,
+    Y,
+)
 
 # What became of a ball in a frame. OUTSIDE is out of sight: beyond the picture, or behind something in it.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)

@@ -94,10 +94,10 @@ class Network:
         return discs
 
 
-def halved(picture: np.ndarray) -> np.ndarray:
+def halved(picture: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """The mean of each 2 x 2 pixels; an odd last row or column is dropped."""
     height, width = len(picture) // 2, picture.shape[1] // 2
-    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), out, interpolation=cv2.INTER_AREA)
 
 
 def _network(weights: Path) -> Any:

@@ -1,29 +1,37 @@
 """The learned detector: the network follows known discs in small windows, and searches where the picture changes."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ..runs.compiled import read_only
-from .carry import CARRIED_COLUMNS, CHANGED, PENDING, SLOW, STEP_X, STEP_Y, Watch, carry, mark_changes
+from .carry import CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
+from .changes import LONGEST_WAIT, Changes
 from .colors import SAME_COLOR
-from .discs import ARC, BLUE, CERTAIN, DISC_COLUMNS, LIKELY, RADIUS, RED, SCORE, SOFTNESS, Detections, Hints, X, Y
+from .discs import (
+    ARC,
+    BLUE,
+    CERTAIN,
+    DISC_COLUMNS,
+    FIRST_STEP,
+    LARGEST,
+    LIKELY,
+    RADIUS,
+    RED,
+    SCORE,
+    SOFTNESS,
+    Detections,
+    Hints,
+    X,
+    Y,
+)
 from .edge import measure, scratch
 from .network import WEIGHTS, Network, Window, distinct, level_for
 
-SMALLEST, LARGEST = 0.4, 1.7  # a disc between these multiples of a ball's radius may be that ball
 _TINY_PICTURE = 200  # pixels along the longer side: a smaller one is also searched at twice its size
-_GRID, _CHANGE = 3, 28.0  # pixels between the points that are watched, and the RGB distance that is a change
-# Searching changes earns a pixel of the network's input for so many of the file's, which keeps it cheaper than
-# decoding. It earns no less than _LEAST_INCOME a frame, and may save up to _MOST_CREDIT.
-_PIXELS_PER_CREDIT, _LEAST_INCOME, _MOST_CREDIT = 150, 3000, 60_000
-_MOST_SPENT, _LONGEST_WAIT = 120_000, 8  # pixels on one frame; and frames without a search, or in search of a lost ball
-FIRST_STEP = 12.0  # radii a frame that a ball may move, before its velocity is known
-_ROOM = 6  # pixels of a level: a sliver of change may be this far from its ball's centre
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
 
@@ -41,64 +49,43 @@ class _Search:
     """One clip's search. `discs` are those of the latest frame, and `time` counts the frames before this block."""
 
     def __init__(self, weights: Path, hints: Hints) -> None:
-        self.weights, self.hints, self.work = weights, hints, scratch()
-        self.time, self.credit = 0, float(_MOST_CREDIT)
+        self.weights, self.hints, self.work, self.time = weights, hints, scratch(), 0
+        self.usual_levels: set[int] = set()  # those of the balls so far
         self.wanted: dict[int, int] = {}  # the level of each ball that was lost, and the frame at which to give it up
-        self.usual_levels: set[int] = set()  # of the balls so far: a slow one changes only a sliver of itself
 
     def _begin(self, frame: np.ndarray) -> None:
         look, (height, width, _) = self.hints.look, frame.shape
-        self.discs = np.zeros((0 if look is None else len(look.radii), CARRIED_COLUMNS))
+        self.given = np.zeros((0 if look is None else len(look.radii), CARRIED_COLUMNS))
         if look is None:
-            self.levels = range(-(max(height, width) < _TINY_PICTURE), max(level_for(0.45 * min(height, width)), 0) + 1)
-            self.backdrop, stride, threshold = read_only(np.zeros((height, width, 4), np.uint8)), _GRID, _CHANGE
+            self.levels = range(-(max(height, width) < _TINY_PICTURE), max(level_for(min(height, width) / 2), 0) + 1)
+            self.backdrop = read_only(np.zeros((height, width, 4), np.uint8))
         else:
             self.levels = range(level_for(look.radii.min()), level_for(look.radii.max()) + 1)
-            self.backdrop, threshold = read_only(look.backdrop), float(look.threshold)
-            stride = max(int(1.35 * SMALLEST * look.radii.min()), 1)  # the smallest disc still holds a point
-            self.discs[:, X : Y + 1], self.discs[:, RADIUS], self.discs[:, RED : BLUE + 1] = (
-                np.nan,
-                look.radii,
-                look.colors,
-            )
-            self.discs[:, [SCORE, ARC, SOFTNESS]] = 1, 1, look.softness
-        self.given, stride = self.discs.copy(), min(stride, height, width)
-        self.grid = np.s_[
-            stride // 2 : height // stride * stride : stride, stride // 2 : width // stride * stride : stride
-        ]
-        ground = np.full(frame[self.grid].shape, np.nan, np.float32)
-        if look is not None:
-            ground[...] = look.background[self.grid]
-        self.watch = Watch(frame.copy(), ground, np.zeros(ground.shape[:2], np.uint8), np.zeros(3), stride, threshold)
+            self.backdrop = read_only(look.backdrop)
+            self.given[:, [X, Y, SCORE, ARC, SOFTNESS]] = np.nan, np.nan, 1, 1, look.softness
+            self.given[:, RADIUS], self.given[:, RED : BLUE + 1] = look.radii, look.colors
+        self.discs, self.seen, self.changes = self.given.copy(), frame.copy(), Changes(frame, self.hints)
         self.network = Network(self.weights, max(self.levels.start, 0) if look is None else self.levels.start)
-        self.income = max(height * width * self.hints.reduction**2 / _PIXELS_PER_CREDIT, _LEAST_INCOME)
 
     def __call__(self, block: np.ndarray) -> Detections:
-        block, found = read_only(block), []
+        block, found = read_only(block), list[np.ndarray]()
         if self.time == 0:
             self._begin(block[0])
-        stops = {point.frame - self.time for point in self.hints.points} | {len(block)}
         if self.time == 0 and self.hints.look is None:
             self._look(block, found)
+        pointed = [point.frame - self.time for point in self.hints.points]
         while (t := len(found)) < len(block):
-            # Frames that are carried whole, up to one that the network must see.
-            frames, patience = (
-                block[t : min(stop for stop in stops if stop >= t) + 1],
-                0 if self.wanted else int(-self.credit // self.income) + 1,
-            )
-            out = np.empty((len(frames), *self.discs.shape))
-            done = carry(frames, self.backdrop, self.discs, self.watch, patience, self.work, out)
-            done -= done == len(frames) and t + done - 1 in stops
-            found += (
-                list(out[:done])
-                if np.isfinite(out[:1, :, X]).all()
-                else [own[np.isfinite(own[:, X])] for own in out[:done]]
-            )
-            self.credit = min(self.credit + (done + 1) * self.income, _MOST_CREDIT)
+            frames = block[t : min((at + 1 for at in pointed if at >= t), default=None)]
+            out, patience = np.empty((len(frames), *self.discs.shape)), 0 if self.wanted else self.changes.wait
+            done = carry(frames, self.backdrop, self.discs, self.changes.grid, self.seen, patience, self.work, out)
+            done -= done == len(frames) and t + done - 1 in pointed  # the network must see that frame
+            found += list(out[:done])
+            self.changes.earn(done + 1)
             if t + done < len(block):
                 self._look(block, found)
         self.time += len(block)
-        return Detections(np.concatenate(found)[:, :DISC_COLUMNS].copy(), np.cumsum([0, *map(len, found)]))
+        detections = Detections(np.concatenate(found)[:, :DISC_COLUMNS], np.cumsum([0, *map(len, found)]))
+        return detections.where(np.isfinite(detections.discs[:, X]))
 
     def _look(self, block: np.ndarray, found: list[np.ndarray]) -> None:
         """Run the network on the block's next frame, and add that frame's discs to `found`."""
@@ -106,40 +93,37 @@ class _Search:
         sought = self.discs[waiting & np.isfinite(self.discs[:, X])]
         settled = len(discs := self.discs[~waiting])
         discs = self._with_new(frame, discs, [_around(disc) for disc in sought])
-        lost = sought[(sought[:, SCORE] > LIKELY) & ~_continue(sought, discs[settled:])]
-        self.wanted |= {level_for(radius): time + _LONGEST_WAIT for radius in lost[:, RADIUS]}
+        lost = sought[_matters(sought) & ~_continue(sought, discs[settled:])]
+        self.wanted |= {level_for(radius): time + LONGEST_WAIT for radius in lost[:, RADIUS]}
         followed, discs = len(discs), self._search(frame, discs, time)
         _continue(lost, discs[followed:], anywhere=True)
-        if len(lost) and (discs[followed:, SCORE] > LIKELY).sum() >= len(lost):
+        if _matters(discs[followed:]).sum() >= max(len(lost), 1):
             self.wanted.clear()
-        if self.hints.look is None:
-            for disc in discs[followed:][discs[followed:, SCORE] > LIKELY]:
-                self._trace_back(block, found, disc)
+        for disc in discs[followed:][discs[followed:, SCORE] > LIKELY] if self.hints.look is None else ():
+            self._trace_back(block, found, disc)
         found.append(discs.copy())
         self.usual_levels |= {level_for(radius) for radius in discs[discs[:, SCORE] > CERTAIN, RADIUS]}
-        # A doubtful disc is worth following only while it moves.
-        slow = np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < SLOW * discs[:, RADIUS]
-        idle = (discs[:, SCORE] < LIKELY / 2) & slow
+        # A doubtful disc is not worth following while it changes but does not move.
+        idle = (discs[:, SCORE] < LIKELY / 2) & ~_are_moving(discs)
         idle[:settled] = idle[followed:] = False
-        self.discs = discs[~idle]
-        if self.hints.look is not None:  # its balls can be found again by their colours alone
-            apart = np.linalg.norm(self.given[:, None, RED : BLUE + 1] - self.discs[:, RED : BLUE + 1], axis=2)
-            self.discs = np.vstack([self.discs, self.given[(apart > SAME_COLOR).all(axis=1)]])
+        # A given ball that is absent is sought by its colour.
+        apart = np.linalg.norm(self.given[:, None, RED : BLUE + 1] - discs[:, RED : BLUE + 1], axis=2)
+        self.discs = np.vstack([discs[~idle], self.given[(apart > SAME_COLOR).all(axis=1)]])
 
     def _search(self, frame: np.ndarray, discs: np.ndarray, time: int) -> np.ndarray:
         """Add the discs at this frame's points, and where it has changed: of any size if there is credit for that."""
+        changes, cost, opening = self.changes, self.network.cost, time == 0 and self.hints.look is None
         self.wanted = {level: until for level, until in self.wanted.items() if until > time}
-        levels, cost = self.levels if self.credit > 0 else list(self.wanted), self.network.cost
+        levels = self.levels if changes.credit > 0 else list(self.wanted)
         windows = [Window(level, x, y, x, y) for x, y, at in self.hints.points if at == time for level in self.levels]
-        if not (levels and mark_changes(frame, self.backdrop, discs, self.watch, time > 0)):
-            return self._with_new(frame, discs, windows)
-        changes = sorted(self._changed_windows(levels), key=lambda one: (one.level not in self.usual_levels, one.cost))
-        affordable = np.searchsorted(np.cumsum([one.cost for one in changes]), _MOST_SPENT if time else np.inf)
-        discs = self._with_new(frame, discs, windows + changes[: affordable + 1])
-        if mark_changes(frame, self.backdrop, discs, self.watch, True) and self.credit > 0:
-            changed = self.watch.marks == CHANGED
-            self.watch.ground[changed] = frame[self.grid][changed] - self.watch.light
-        self.credit = max(self.credit - (self.network.cost - cost) * (time > 0), -_LONGEST_WAIT * self.income)
+        if opening:
+            windows += changes.opening_windows(frame, self.levels)
+        elif levels and find_changes(frame, discs, changes.grid):
+            windows += changes.windows(levels, self.usual_levels)
+        discs = self._with_new(frame, discs, windows)
+        if windows and changes.credit > 0 and find_changes(frame, discs, changes.grid):
+            changes.accept(frame)
+        changes.earn(0, (self.network.cost - cost) * (not opening))
         return discs
 
     def _with_new(self, frame: np.ndarray, discs: np.ndarray, windows: list[Window]) -> np.ndarray:
@@ -153,18 +137,8 @@ class _Search:
         measure(frame, self.backdrop, both, np.arange(len(both)) >= len(discs), False, self.work)
         for x, y, radius in both[len(discs) :, : RADIUS + 1].tolist():
             box = tuple(slice(max(int(at - radius - 1), 0), max(int(at + radius) + 2, 0)) for at in (y, x))
-            self.watch.seen[box] = frame[box]
+            self.seen[box] = frame[box]
         return both
-
-    def _changed_windows(self, levels: Sequence[int]) -> Iterator[Window]:
-        """About each patch of change, at the levels for a ball that could have made it."""
-        stride = self.watch.stride
-        patches = cv2.connectedComponentsWithStats((self.watch.marks == CHANGED).view(np.uint8))[2][1:]
-        for left, top, width, height, _ in (stride * patches).tolist():
-            for level in levels:
-                if level in self.usual_levels or level <= level_for(max(width, height)) or level == min(levels):
-                    room = max(_ROOM * 2**level - min(width, height) / 2, 0)
-                    yield Window(level, left - room, top - room, left + width + room, top + height + room)
 
     def _trace_back(self, block: np.ndarray, found: list[np.ndarray], disc: np.ndarray) -> None:
         """Follow a new disc back through the frames in which nobody looked for it."""
@@ -181,6 +155,15 @@ class _Search:
                 return
             disc = new[new[:, STEP_X : STEP_Y + 1].any(axis=1).argmax()]
             found[t] = np.vstack([found[t], disc])
+
+
+def _are_moving(discs: np.ndarray) -> np.ndarray:
+    return np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) > SLOW * discs[:, RADIUS]
+
+
+def _matters(discs: np.ndarray) -> np.ndarray:
+    """(n,) whether a disc would be missed if it were lost."""
+    return discs[:, SCORE] > np.where(_are_moving(discs), LIKELY / 2, CERTAIN)
 
 
 def _around(disc: np.ndarray, room: float = 0.5) -> Window:

@@ -19,7 +19,7 @@ from .truncation import is_cut_short
 # Formats that hold their own frames. The rest include text rendered as video, and playlists that open other files.
 _FORMATS = "mov,matroska,avi,gif,apng,webp_anim,mpegts,mpeg,flv,ogg,asf,nut,ivf,yuv4mpegpipe,h264,hevc"
 _MERGING_FORMATS = ("gif", "apng", "webp_anim")  # their writers merge repeated frames, the last ones too
-_SMALL_FILE_BYTES = 1 << 20
+_SMALL_FILE_BYTES = 16 << 20
 _CUT_SHORT = "the file is truncated; copy or save it again"
 _UNREADABLE = "not a video, or a truncated or damaged one; give a whole MP4, MOV, WebM, AVI, GIF, NPY or frame folder"
 

@@ -198,3 +198,29 @@ def test_a_second_run_is_kept_out_and_ctrl_c_leaves_nothing_behind(tmp_path, cap
     assert "another run" in capsys.readouterr().err
     assert "Traceback" not in complaint
     assert not list((tmp_path / "résultats 1").iterdir())
+
+
+def test_a_ball_and_a_range_of_frames_from_the_command_line_or_a_manifest(run, tmp_path):
+    name, (x, y) = str(next(tmp_path.glob("true/*0.mp4")).relative_to(tmp_path)), billiards_path(0)[0][12, 2] * 12.8
+    (row,) = run(f"score {name} --ignore-npz --ball {x:.0f},{y:.0f},12 --frames 10:30 --json --tracks tracks.csv")
+    assert (row["balls"], row["first_frame"], row["frames"], row["extra"]) == (1, 10, 20, 0)
+    at = {int(each["frame"]): (float(each["x"]), float(each["y"])) for each in rows_of(tmp_path / "tracks.csv")}
+    assert list(at) == list(range(10, 30)) and at[12] == pytest.approx((x, y), abs=0.2)
+    (tmp_path / "list.csv").write_text(f'video,ball,frames\n{name},"{x:.0f}, {y:.0f}, 12",10:30\n')
+    assert run("score list.csv --ignore-npz --json")[0] | {"video": name} == row
+
+
+@pytest.mark.parametrize(
+    "option, cause",
+    [
+        ("--frames 40:60", "frames 40:60 are not a range within the clip's 0:49"),
+        ("--frames 10-20", "give FIRST:STOP"),
+        ("--ball 500,3", "outside the 128x128 picture"),
+        ("--ball 0,0", "no ball is near 0,0 in frame 0"),
+        ("--ball 5", "give X,Y or X,Y,FRAME"),
+        ("--detector yolo", "no detector 'yolo'"),
+    ],
+)
+def test_a_wrong_point_range_or_detector_gets_one_line(run, tmp_path, option, cause):
+    printed = run(f"score {next(tmp_path.glob('true/*0.mp4'))} {option}", 2).err
+    assert cause in printed and printed.count("\n") == 1

@@ -10,6 +10,7 @@ from physcorr.dpo.reward import Calibration, Candidate, PhysicsRM, RolloutJudge,
 from physcorr.dpo.reward.faults import FAULTS, broken_path
 from physcorr.dpo.reward.fitting import fit_calibration
 from physcorr.sim import billiards, draw
+from physcorr.tracking import Detections
 from physcorr.video import open_clip, write_video
 
 
@@ -129,3 +130,16 @@ def test_a_ratings_file_as_a_spreadsheet_saves_it_gives_the_same_fit(run, tmp_pa
         message = run("reward fit bad.csv", status=2)
         assert "line 12" in message
         assert cause in message
+
+
+def test_the_rollout_judge_takes_a_detector_and_its_cache_knows_which(planted):
+    class Blind:
+        def start(self, hints):
+            return lambda frames: Detections.of([[]] * len(frames))
+
+    clip, judges = (
+        Candidate(next(planted.glob("*/true.mp4"))),
+        [RolloutJudge("billiards", each) for each in (None, Blind())],
+    )
+    seen, unseen = (PhysicsRM(judge)([clip])[0] for judge in judges)
+    assert seen.physcore > 0.9 and "no ball" in unseen.error and judges[0].identity(clip) != judges[1].identity(clip)

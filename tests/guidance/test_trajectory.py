@@ -6,6 +6,7 @@ from physcorr import InputError, OracleGuidance, Simulation, TrajectoryGuidance,
 from physcorr.guidance import Guide, best_of
 from physcorr.models import to_frames
 from physcorr.sim import billiards, billiards_path, draw
+from physcorr.tracking import Detections
 
 
 def distance_from_truth(builtin, latents, seed=3):
@@ -76,3 +77,12 @@ def test_best_of_n_prefers_a_shaky_clip_to_a_frozen_slowed_or_vanishing_one():
     clips = [draw(scene, each) for each in (frozen, slowed, vanishing, shaky)]
     assert score(clips[0], scene).rollout_1 < score(clips[3], scene).rollout_1
     assert best_of(clips, scene) is clips[3]
+
+
+def test_a_given_detector_tracks_the_context(run, truth):
+    class Blind:
+        def start(self, hints):
+            return lambda frames: Detections.of([[]] * len(frames))
+
+    with pytest.raises(InputError, match="context cannot be tracked"):
+        run(TrajectoryGuidance(truth[:5], detector=Blind()), 10)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from physcorr.errors import InputError
 from physcorr.video import open_clip
-from physcorr.video.timing import even_grid
+from physcorr.video.timing import timing_of
 
 
 def test_a_picture_over_the_limit_is_refused_from_every_source(tmp_path, encode):
@@ -61,6 +61,6 @@ def test_any_rate_comes_back_from_rounded_timestamps_with_dropped_frames():
     for _ in range(300):
         tick, fps = rng.choice([0.01, 0.001, 1 / 90000]), rng.integers(1, 31)
         kept = np.flatnonzero((rng.random(60) > 0.1) | (np.arange(60) < 4))
-        rate, repeats = even_grid(np.rint(kept / fps / tick).astype(int), 0, tick)
+        rate, repeats, _ = timing_of(np.rint(kept / fps / tick).astype(int), 0, tick)
         assert rate == pytest.approx(fps)
         assert repeats[:-1].tolist() == np.diff(kept).tolist()
