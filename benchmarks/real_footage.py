@@ -1,15 +1,17 @@
 """Follow the balls in a folder of clips with nothing given, and compare with its manifest.json.
 
-    python benchmarks/real_footage.py FOLDER [--part all|tuning|held-out] [--detector sam2]
+    python benchmarks/real_footage.py FOLDER [--part all|tuning|held-out] [--only TEXT ...] [--height PIXELS]
 
 The manifest's `clips` each have a `file`, the number of `balls`, and perhaps a `crop`, the first and last of its
 `frames`, and `marks` of [frame, x, y, radius] on the main ball. Every third clip, by name, is the held-out part.
-Times are the least CPU time on one core, over that of decoding the same frames to RGB with PyAV.
+Times are the least CPU time on one core, over that of decoding the same frames to RGB with PyAV. `--height`
+first encodes each clip again at that size, to time sizes that the folder lacks.
 """
 
 import argparse
 import json
 import os
+import tempfile
 import time
 from itertools import islice
 from pathlib import Path
@@ -22,6 +24,7 @@ import numpy as np
 from scorer_scenes import share
 
 from physcorr import InputError, Simulation, score
+from physcorr.video import open_clip, write_video
 
 NEAR = 0.35  # radii
 
@@ -49,12 +52,12 @@ def mark_errors(sim, marks, crop):
     return [float(np.nanmin(np.append(each, np.inf))) for each in apart]
 
 
-def judge(folder, clip, detector=None, repeats=1, frames=None):
+def judge(folder, clip, repeats=1):
     path, marks = folder / clip["file"], clip.get("marks") or []
-    frames = frames or (clip.get("frames") and (clip["frames"][0], clip["frames"][1] + 1))
+    frames = clip.get("frames") and (clip["frames"][0], clip["frames"][1] + 1)
 
     def track_and_score():
-        sim = Simulation.from_video(path, crop=clip.get("crop"), frames=frames, detector=detector)
+        sim = Simulation.from_video(path, crop=clip.get("crop"), frames=frames)
         return sim, score(sim)
 
     try:
@@ -70,6 +73,20 @@ def judge(folder, clip, detector=None, repeats=1, frames=None):
         "sim": sim,
         "score": result,
     }
+
+
+def resized(folder, clip, height, scratch):
+    source, name = open_clip(folder / clip["file"], crop=clip.get("crop")), f"{Path(clip['file']).stem}.mp4"
+    zoom, (left, top) = height / source.size[1], (clip.get("crop") or (0, 0))[:2]
+    size = 2 * round(zoom * source.size[0] / 2), height
+    frames = (cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC) for frame in source.frames())
+    write_video(scratch / name, frames, source.fps, crf=20)
+    marks = [(t, zoom * (x - left), zoom * (y - top), zoom * r) for t, x, y, r in clip.get("marks") or []]
+    return scratch, clip | {"file": name, "crop": None, "marks": marks}
+
+
+def read_manifest(folder):
+    return sorted(json.loads((folder / "manifest.json").read_text("utf-8"))["clips"], key=lambda clip: clip["file"])
 
 
 def line(row, clip):
@@ -96,16 +113,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--part", choices=("all", "tuning", "held-out"), default="all")
-    parser.add_argument("--detector")
+    parser.add_argument("--only", nargs="+", default=[""], help="the clips whose names hold one of these")
+    parser.add_argument("--height", type=int)
     parser.add_argument("--repeats", type=int, default=2, help="of each timing")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    clips = sorted(json.loads((args.folder / "manifest.json").read_text("utf-8"))["clips"], key=lambda c: c["file"])
+    clips = read_manifest(args.folder)
     clips = [clip for n, clip in enumerate(clips) if args.part in ("all", "held-out" if n % 3 == 2 else "tuning")]
     print("| clip | size | balls | marks, radii | scorable | camera, shot | time over decoding |\n" + "|---" * 7 + "|")
     rows = []
-    for clip in clips:
-        rows.append(judge(args.folder, clip, args.detector, args.repeats))
+    for clip in (clip for clip in clips if any(text in clip["file"] for text in args.only)):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, own = resized(args.folder, clip, args.height, Path(scratch)) if args.height else (args.folder, clip)
+            rows.append(judge(folder, own, args.repeats))
         print(line(rows[-1], clip), flush=True)
     summarise(rows)
 

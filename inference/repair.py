@@ -16,6 +16,7 @@ from ..sim.scene import Laws, Physics
 ALL, WALLS, FREE = range(3)
 # What a ball met since the last frame, as bit flags.
 HIT_WALL, HIT_BALL = 1, 2
+_MOST_GAIN = 10.0  # over the speeds that the context shows
 _LONGEST_GAP = 4  # frames over which a difference still says something about the velocity
 
 
@@ -60,8 +61,11 @@ def repair_velocities(centers: np.ndarray, laws: Laws, durations: np.ndarray, co
     reversed_durations = np.roll(durations[: len(head)][::-1], 1)
     # The first frame has no past, so its velocity comes from running the context backward.
     start = np.full(centers.shape[1:], np.nan)
+    # Backward, each lossy contact gains speed, and those of a heap gain without bound.
+    fastest = _MOST_GAIN * (np.nanmax(np.abs(np.diff(head, axis=0)), initial=0) + laws.radii.max()) / durations[0]
     for frames, rules, seconds in ((head, laws, durations), (backward, reversed_laws, reversed_durations)) * 2:
         start = -sweep(frames, start, rules, seconds).velocities[-1]
+        start[np.abs(start).max(axis=1) > fastest] = np.nan
     return sweep(centers, start, laws, durations)
 
 

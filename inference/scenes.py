@@ -16,7 +16,9 @@ from ..tracking.footage import reduced
 from ..tracking.roster import Roster
 from .clock import evenly_timed
 from .fit import fit_scene
+from .gaps import neighbour_gaps
 
+_TOUCHING = 0.5  # radii
 _SAME_SIZE = 0.025  # radii that differ by no more than this share differ only by noise
 
 
@@ -58,7 +60,10 @@ def beyond_the_walls(scene: Scene, roster: Roster, centers: np.ndarray, times: n
         return np.zeros_like(still)
     fitted, touched = fit_scene(scene, evenly_timed(np.where(still[:, None], np.nan, centers), times, scene.fps))
     walls, places = np.where(touched, fitted.laws.walls, OPEN_WALLS) * scene.pixels_per_unit, np.fmax.reduce(centers)
-    return still & (np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0)
+    beyond = still & (np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0)
+    gaps, partners = neighbour_gaps(centers, scene.look.radii)
+    hit = ((gaps < _TOUCHING * scene.look.radii) & ~still[partners]).any(axis=0)
+    return beyond & ~(beyond & hit).any()  # what was taken for a wall may be one of them
 
 
 def in_the_look(scene: Scene, look: Look) -> Scene | None:

@@ -13,7 +13,7 @@ from ..pretrained import load_network
 from ..tracking import Detections, Hints, LearnedDetector
 from ..tracking.discs import CERTAIN, RADIUS, SCORE
 
-_MEAN, _DEVIATION = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])  # ImageNet's
+_MEAN, _DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
 _REMEMBERED = 16  # frames: the model attends to no older ones but the prompted one
 _SIGMA = 0.25  # of a pixel of the model's mask
 _POINT, _BOX = [1], [2, 3]  # the model's labels for a click, and for a box's corners
@@ -76,12 +76,12 @@ class _Session:
         from transformers import Sam2VideoInferenceSession
 
         self.network, self.time, self.side = network, 0, network.config.image_size
-        self.state = state = Sam2VideoInferenceSession(inference_device=network.device, dtype=network.dtype)
+        self.state: Any = Sam2VideoInferenceSession(inference_device=network.device, dtype=network.dtype)
         for number, (places, labels) in enumerate(prompts):
             points = torch.tensor(places) * self.side / torch.tensor(shape[1::-1])
             inputs = {"point_coords": points.float()[None, None], "point_labels": torch.tensor([[labels]])}
-            state.add_point_inputs(state.obj_id_to_idx(number), 0, inputs)
-        state.obj_with_new_inputs = list(range(len(prompts)))
+            self.state.add_point_inputs(self.state.obj_id_to_idx(number), 0, inputs)
+        self.state.obj_with_new_inputs = list(range(len(prompts)))
 
     @torch.no_grad()
     def step(self, frame: np.ndarray) -> list[np.ndarray]:

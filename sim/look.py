@@ -19,7 +19,7 @@ class Look:
     softness: float = 1.0  # pixels over which a ball's edge fades; 1 is plain anti-aliasing
     threshold: float = 45.0  # RGB distance from the background at which a pixel is foreground
     overlay: np.ndarray | None = None  # (H, W) bool: captions and the like, which say nothing about the balls
-    hollow: bool = False  # the balls are rings, or have markings: their middles are painted over
+    hollow: bool = False  # the balls are rings, or have markings; scene files record it, and nothing depends on it
 
     @property
     def size(self) -> tuple[int, int]:

@@ -12,8 +12,8 @@ from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, S
 from .edge import Scratch, fit_edge, is_clean, is_fitted, read_color
 from .network import TINIEST
 
-# Beside a disc's own columns: its step since the last frame, and whether the network must look for it.
-STEP_X, STEP_Y, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 4)
+# Beside a disc's own columns: its step since the last frame, its best score yet, and whether the network must look.
+STEP_X, STEP_Y, BEST, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 5)
 SLOW = 0.1  # radii a frame
 _UNCHANGED, _HARDLY_CHANGED = 2.5, 8.0  # levels, as an RMS over a disc: for a ball, and for a doubtful thing at rest
 _MOST_GROWTH = 0.1  # of a clean disc's radius, in one frame

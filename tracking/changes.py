@@ -42,7 +42,7 @@ class Changes:
         # The smallest disc that may be a given ball still holds a point.
         stride = _STRIDE if look is None else int(np.clip(2**0.5 * SMALLEST * look.radii.min(), 1, min(height, width)))
         self.points = tuple(slice(stride // 2, side // stride * stride, stride) for side in (height, width))
-        background = np.tile(np.float32([np.nan, np.nan, np.nan, 0]), (height // stride, width // stride, 1))
+        background = np.tile(np.array([np.nan, np.nan, np.nan, 0], np.float32), (height // stride, width // stride, 1))
         if look is not None:
             background[...] = look.backdrop[self.points]
         marks, threshold = np.zeros(background.shape[:2], np.uint8), _CHANGE if look is None else float(look.threshold)
@@ -117,11 +117,11 @@ def mark_changes(frame: np.ndarray, grid: Grid) -> bool:
     for i in range(marks.shape[0]):
         for j in range(marks.shape[1]):
             here = minus(pixel(frame, i * stride + half, j * stride + half), light)
-            off = squared_distance(here, pixel(ground, i, j))
-            if not off < grid.threshold**2 and marks[i, j] == BARE:
+            change = squared_distance(here, pixel(ground, i, j))
+            if not change < grid.threshold**2 and marks[i, j] == BARE:
                 allowed = (grid.threshold + background[i, j, 3]) ** 2
-                if np.isnan(off) or squared_distance(here, pixel(background, i, j)) < allowed:
+                if np.isnan(change) or squared_distance(here, pixel(background, i, j)) < allowed:
                     ground[i, j, 0], ground[i, j, 1], ground[i, j, 2] = here
-                elif background[i, j, 3] != HIDDEN and off > allowed:
+                elif background[i, j, 3] != HIDDEN and change > allowed:
                     marks[i, j], changed = CHANGED, True
     return changed

@@ -74,7 +74,9 @@ def measure(
     A clean fit replaces the detector's circle. With `fuse`, any other is averaged with it, by their precisions.
     """
     before = work.before
-    for n in np.flatnonzero(chosen):
+    for n in range(len(discs)):
+        if not chosen[n]:
+            continue
         disc = discs[n]
         read_color(frame, backdrop, discs, n)
         for column in range(DISC_COLUMNS):

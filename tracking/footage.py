@@ -66,7 +66,8 @@ def watch(
     A `look` gives the background, and has every frame read; without one, reading stops where the first shot ends.
     """
     find, camera, work = detector.start(Hints(points, look, reduction)), Camera(), scratch()
-    parts, poses, thumbs, end, own = [], [], np.empty((0, 0)), None, look
+    parts: list[Detections] = []
+    poses, thumbs, end, own = [], np.empty((0, 0)), None, look
     featureless = look is not None and is_flat(look.background, 1.0)  # no camera's motion would show
     for frames in _blocks(clip, reduction):
         start = len(thumbs)

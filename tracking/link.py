@@ -180,11 +180,11 @@ def link_tracklets(discs: np.ndarray, starts: np.ndarray, grounds: np.ndarray) -
             for column in range(4):
                 balls[n, column] = looks[row, column]
         ranks = np.full(last - first, DOUBTFUL)
-        chosen, proper = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach, gate)
+        chosen, _ = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach, gate)
         kept = 0
         for n in range(live):
             before, row = latest[n], first + chosen[n]
-            if proper[n]:
+            if chosen[n] >= 0:
                 numbers[row] = numbers[before]
                 for axis in range(2):
                     steps[row, axis] = (discs[row, axis] - discs[before, axis]) / (t - times[before])

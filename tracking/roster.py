@@ -35,7 +35,7 @@ _BREVITY = 6.0  # against, over the number of its sightings
 _MARGIN = 3.0  # a ball has no less evidence than the likeliest one, less this
 _MISMATCH = 8.0  # against a still thing, times the log of its radius over the nearest moving ball's
 _SAME_SIZE = 1.4  # the ratio of radii within which two tracklets may be one ball's
-_FIRST_SIGHTINGS = 7  # give a ball's colour
+_FIRST_SIGHTINGS = 7  # a tracklet with no more is a glimpse
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,10 @@ class Roster(NamedTuple):
         return centers
 
     def usual_discs(self) -> np.ndarray:
-        """(N, DISC_COLUMNS) each ball's median disc, in the colour that it first has."""
+        """(N, DISC_COLUMNS) each ball's median disc, in the colour that it has once it has taken shape."""
         sightings = [np.concatenate([piece.discs for piece in ball]) for ball in self.balls]
         usual = np.array([_median(discs) for discs in sightings])
-        usual[:, RED : BLUE + 1] = [_median(discs[:_FIRST_SIGHTINGS, RED : BLUE + 1]) for discs in sightings]
+        usual[:, RED : BLUE + 1] = [_median(discs[:_FIRST_SIGHTINGS][-3:, RED : BLUE + 1]) for discs in sightings]
         return usual
 
 

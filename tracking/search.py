@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..runs.compiled import read_only
-from .carry import CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
+from .carry import BEST, CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
 from .changes import LONGEST_WAIT, Changes
 from .colors import SAME_COLOR
 from .discs import (
@@ -62,7 +62,7 @@ class _Search:
         else:
             self.levels = range(level_for(look.radii.min()), level_for(look.radii.max()) + 1)
             self.backdrop = read_only(look.backdrop)
-            self.given[:, [X, Y, SCORE, ARC, SOFTNESS]] = np.nan, np.nan, 1, 1, look.softness
+            self.given[:, [X, Y, SCORE, BEST, ARC, SOFTNESS]] = np.nan, np.nan, 1, 1, 1, look.softness
             self.given[:, RADIUS], self.given[:, RED : BLUE + 1] = look.radii, look.colors
         self.discs, self.seen, self.changes = self.given.copy(), frame.copy(), Changes(frame, self.hints)
         self.network = Network(self.weights, max(self.levels.start, 0) if look is None else self.levels.start)
@@ -93,18 +93,18 @@ class _Search:
         sought = self.discs[waiting & np.isfinite(self.discs[:, X])]
         settled = len(discs := self.discs[~waiting])
         discs = self._with_new(frame, discs, [_around(disc) for disc in sought])
-        lost = sought[_matters(sought) & ~_continue(sought, discs[settled:])]
+        lost = sought[(sought[:, BEST] > CERTAIN) & ~_continue(sought, discs[settled:])]
         self.wanted |= {level_for(radius): time + LONGEST_WAIT for radius in lost[:, RADIUS]}
         followed, discs = len(discs), self._search(frame, discs, time)
         _continue(lost, discs[followed:], anywhere=True)
-        if _matters(discs[followed:]).sum() >= max(len(lost), 1):
+        if (discs[followed:, BEST] > CERTAIN).sum() >= max(len(lost), 1):
             self.wanted.clear()
         for disc in discs[followed:][discs[followed:, SCORE] > LIKELY] if self.hints.look is None else ():
             self._trace_back(block, found, disc)
         found.append(discs.copy())
         self.usual_levels |= {level_for(radius) for radius in discs[discs[:, SCORE] > CERTAIN, RADIUS]}
         # A doubtful disc is not worth following while it changes but does not move.
-        idle = (discs[:, SCORE] < LIKELY / 2) & ~_are_moving(discs)
+        idle = (discs[:, BEST] < LIKELY) & (np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < SLOW * discs[:, RADIUS])
         idle[:settled] = idle[followed:] = False
         # A given ball that is absent is sought by its colour.
         apart = np.linalg.norm(self.given[:, None, RED : BLUE + 1] - discs[:, RED : BLUE + 1], axis=2)
@@ -133,6 +133,7 @@ class _Search:
         new = self.network(frame, windows)
         both = np.zeros((len(discs) + min(len(new), _MOST_DISCS), CARRIED_COLUMNS))
         both[: len(discs)], both[len(discs) :, :DISC_COLUMNS] = discs, new[np.argsort(-new[:, SCORE])[:_MOST_DISCS]]
+        both[:, BEST] = np.maximum(both[:, BEST], both[:, SCORE])
         both = both[distinct(both, len(discs))][:_MOST_DISCS]
         measure(frame, self.backdrop, both, np.arange(len(both)) >= len(discs), False, self.work)
         for x, y, radius in both[len(discs) :, : RADIUS + 1].tolist():
@@ -157,15 +158,6 @@ class _Search:
             found[t] = np.vstack([found[t], disc])
 
 
-def _are_moving(discs: np.ndarray) -> np.ndarray:
-    return np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) > SLOW * discs[:, RADIUS]
-
-
-def _matters(discs: np.ndarray) -> np.ndarray:
-    """(n,) whether a disc would be missed if it were lost."""
-    return discs[:, SCORE] > np.where(_are_moving(discs), LIKELY / 2, CERTAIN)
-
-
 def _around(disc: np.ndarray, room: float = 0.5) -> Window:
     """Where a disc is, and where it is heading, with so many radii to spare."""
     x, y, radius, dx, dy = disc[[X, Y, RADIUS, STEP_X, STEP_Y]].tolist()
@@ -176,12 +168,13 @@ def _around(disc: np.ndarray, room: float = 0.5) -> Window:
 
 
 def _continue(old: np.ndarray, new: np.ndarray, anywhere: bool = False) -> np.ndarray:
-    """(len(old),) whether each old disc has a successor of about its size among the new, which is given its step."""
+    """(len(old),) whether each old disc has a successor of about its size among the new, which inherits from it."""
     taken = np.zeros(len(old), bool)
     for n, (x, y, radius, dx, dy) in enumerate(old[:, [X, Y, RADIUS, STEP_X, STEP_Y]].tolist() if len(new) else ()):
         apart = np.hypot(new[:, X] - x - dx, new[:, Y] - y - dy)
         apart[abs(np.log(new[:, RADIUS] / radius)) > np.log(LARGEST)] = np.inf
         best = apart.argmin()
         if apart[best] < (np.inf if anywhere else 2 * (radius + np.hypot(dx, dy))):
+            new[best, BEST] = max(new[best, BEST], old[n, BEST])
             new[best, STEP_X], new[best, STEP_Y], taken[n] = new[best, X] - x, new[best, Y] - y, True
     return taken

@@ -98,7 +98,7 @@ def draw_ball(
     if blur > 1:
         ball = _moved(rng, ball, blur)
     if rng.random() < 0.12:
-        ball = cv2.GaussianBlur(ball, (0, 0), rng.uniform(0.3, 0.3 + 0.2 * radius))
+        cv2.GaussianBlur(ball, (0, 0), rng.uniform(0.3, 0.3 + 0.2 * radius), ball)
     return ball
 
 

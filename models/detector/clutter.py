@@ -103,7 +103,7 @@ def add_clutter(rng: Generator, picture: np.ndarray, at: np.ndarray, size: float
         )
         paint = paint * (0.4 + 0.7 * bulge[..., None])
     if rng.random() < 0.2:
-        cover = cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.5, 1.6))
+        cv2.GaussianBlur(cover, (0, 0), rng.uniform(0.5, 1.6), cover)
     cover *= 1 if rng.random() < 0.85 else rng.uniform(0.3, 0.8)
     picture += cover[..., None] * (paint - picture)
     return cover

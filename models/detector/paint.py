@@ -49,7 +49,7 @@ def photograph(rng: Generator, side: int) -> np.ndarray:
     warp = cv2.getRotationMatrix2D(
         center.tolist(), rng.uniform(0, 360) * (rng.random() < 0.5), log_uniform(rng, 0.7, 2)
     )
-    warp[:, 2] += side / 2 - center
+    warp[:, 2] = warp[:, 2] + side / 2 - center
     piece = cv2.warpAffine(photo, warp, (side, side), borderMode=cv2.BORDER_REFLECT).astype(np.float32)
     return piece + rng.random() ** 2 * 0.8 * (color(rng) - piece)
 

@@ -45,7 +45,7 @@ def draw_scene(rng: Generator) -> TrainingScene:
     contrasts = np.tensordot(covers, np.linalg.norm(picture - behind, axis=2), 2) / (shown + 1e-3)
     picture, gain = _through_a_camera(rng, picture)
     inside = np.ones((SIDE, SIDE), bool)
-    for turn in np.flatnonzero(rng.random(4) < 0.1):
+    for turn in np.flatnonzero(rng.random(4) < 0.1).tolist():
         np.rot90(inside, turn)[: rng.integers(2, 30)] = False
     picture[~inside] = BEYOND
     # A ball that is nearly all beyond the border cannot be made out, whatever its contrast.
