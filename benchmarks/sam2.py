@@ -28,7 +28,8 @@ def row(folder, clip):
     results = timed(track, 3), timed(lambda: track(ball=ball, detector="sam2"), 1)
     marks = [" ".join(f"{error:.2f}" for error in mark_errors(sim, clip["marks"], crop)) for sim, _ in results]
     (_, ours), (_, theirs) = results
-    return f"| {clip['file']} | {last + 1 - first} | {' | '.join(marks)} | {ours:.2f} | {theirs:.0f} | {theirs / ours:.0f} |"
+    times = f"{ours:.2f} | {theirs:.0f} | {theirs / ours:.0f}"
+    return f"| {clip['file']} | {last + 1 - first} | {' | '.join(marks)} | {times} |"
 
 
 def main():

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..inference import Simulation
-from ..inference.gaps import count_within_reach
 from ..inference.repair import HIT_BALL
 from ..tracking import OUTSIDE
-from .overlap import nearest_balls, wall_gaps
+from .overlap import count_within_reach, nearest_balls, wall_gaps
 
 # A miss is a fault beyond this many times the clip's median miss, within bounds: a clip that is wrong everywhere must
 # not pass for a noisy one. The upper bound allows for balls drawn at whole pixels.

@@ -6,10 +6,29 @@ from scipy.ndimage import binary_erosion, distance_transform_edt
 
 from ..inference import Simulation
 from ..sim import Discs
+from ..tracking import CLUTTER, SEEN
 
 # Where a ball is blurred or half formed, the background shows through: such pixels count only if none is better,
 # since a real ball may have a patch of the background's colour; and in a model's draft, never.
 _FAINT_WEIGHT = 1e-3
+
+
+def frame_discs(sim: Simulation, frame: int) -> Discs:
+    """One frame's detections, as new arrays: the balls in order, then the extras.
+
+    A ball seen in its own colour has the scene's radius and colour; any other disc has those that were measured.
+    """
+    if sim.tracks is None:
+        raise ValueError("this simulation was not tracked from frames, so it has no detections; use `draw`")
+    found, look = sim.tracks.detections, sim.scene.look
+    rows = found.rows(range(len(sim))[frame])
+    owners = sim.tracks.owners[rows]
+    order = np.argsort(np.where(owners < 0, sim.scene.balls, owners), kind="stable")
+    order = order[owners[order] != CLUTTER]
+    balls, radii, colors = owners[order], found.radii[rows][order], found.colors[rows][order].round().astype(np.uint8)
+    proper = (balls >= 0) & (sim.status[frame, np.maximum(balls, 0)] == SEEN)
+    radii[proper], colors[proper] = look.radii[balls[proper]], look.colors[balls[proper]]
+    return Discs(found.centers[rows][order] / sim.scene.pixels_per_unit, radii, colors, balls)
 
 
 class Painter:

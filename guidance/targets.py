@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..inference import frame_discs
 from ..sim import simulate
 from .draft import Draft
+from .painter import frame_discs
 
 # Called with the draft, the source frame, and the span of frames that the loss needs. Returns those frames, uint8.
 Target = Callable[[Draft, int, slice], np.ndarray]

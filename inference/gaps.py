@@ -19,32 +19,6 @@ def neighbour_gaps(
     return gaps, partners
 
 
-def count_within_reach(
-    centers: np.ndarray, radii: np.ndarray, steps: np.ndarray, wall_gaps: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(T, N) how many balls or walls each ball may have met since the frame before, and its fastest way to one.
-
-    A contact needs a way there and back that the two `steps` (T, N) allow.
-    """
-    counts, pace = np.zeros(steps.shape, np.int64), steps.copy()
-    counts[1:] = wall_gaps[1:] + wall_gaps[:-1] < 1.2 * steps[1:]
-    _count_balls(np.ascontiguousarray(centers), np.array(radii, float), steps, counts, pace)
-    return counts, pace
-
-
-@compiled
-def _count_balls(x: np.ndarray, radii: np.ndarray, steps: np.ndarray, counts: np.ndarray, pace: np.ndarray) -> None:
-    for t in range(1, len(x)):
-        for a in range(len(radii)):
-            for b in range(len(radii)):
-                way, both = -2 * (radii[a] + radii[b]), steps[t, a] + steps[t, b]
-                for frame in range(t - 1, t + 1):
-                    way += np.sqrt((x[frame, a, 0] - x[frame, b, 0]) ** 2 + (x[frame, a, 1] - x[frame, b, 1]) ** 2)
-                if a != b and way < both:
-                    counts[t, a] += 1
-                    pace[t, a] = max(pace[t, a], both)
-
-
 @compiled
 def _fill_gaps(x: np.ndarray, radii: np.ndarray, straight: np.ndarray, gaps: np.ndarray, partners: np.ndarray) -> None:
     for t in range(len(x)):

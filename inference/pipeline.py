@@ -88,6 +88,13 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
         else:
             roster = _roster(clip, footage, context, request)
         radius = float(np.median(look_of(footage, roster).radii)) if roster and roster.balls else 0.0
+        if end and roster and not points and not roster.is_sure:
+            radius = 0.0  # such as the letters of a title card
+        if radius and footage.unsteady is not None:
+            raise InputError(
+                f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + footage.unsteady} "
+                "on, the background changes by more than a shift, a turn or a zoom; choose a steady part with --frames"
+            )
         if reduction > 1 and (0 < radius < _SMALL_RADIUS or not (radius or end)):
             reduction //= 2
         elif roster and radius >= _SMALLEST_RADIUS:

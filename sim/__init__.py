@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .billiards import CLIP_FRAMES, billiards, billiards_path
 from .conditions import InitialCondition
 from .describe import describe
-from .drawing import Discs, draw, draw_discs
+from .drawing import Discs, draw
 from .engines import simulate
 from .files import SceneSource, load_scene, save_scene
 from .look import Look
@@ -30,7 +30,6 @@ __all__ = [
     "billiards_path",
     "describe",
     "draw",
-    "draw_discs",
     "load_scene",
     "read_npz",
     "rollout",

@@ -27,13 +27,6 @@ def draw(scene: Scene, centers: np.ndarray) -> np.ndarray:
     return frames
 
 
-def draw_discs(scene: Scene, discs: Discs) -> np.ndarray:
-    """One frame (H, W, 3) uint8."""
-    frame = scene.look.background.copy()
-    _paint_discs(frame, scene, discs.centers, discs.radii, discs.colors)
-    return frame
-
-
 def _paint_discs(frame: np.ndarray, scene: Scene, centers: np.ndarray, radii: np.ndarray, colors: np.ndarray) -> None:
     pixels = np.ascontiguousarray(centers * scene.pixels_per_unit, float)
     _paint(frame, pixels, np.array(radii, float), np.array(colors, float))

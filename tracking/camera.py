@@ -49,7 +49,7 @@ class Camera:
     def __init__(self) -> None:
         self.lost: list[int] = []
         self.time, self.moving, self.sigma = 0, False, 0.0
-        self.pose, self.step = np.array(STILL_POSE), 0j  # from the key frame to the latest one, and its last change
+        self.pose, self.step = np.array(STILL_POSE), 0j  # from the key frame to the latest one, and its usual shift
         self.key: _KeyFrame | None = None
 
     def __call__(self, frames: np.ndarray, found: Detections) -> np.ndarray:
@@ -94,7 +94,7 @@ class Camera:
                 pose, (share, sharp) = jolted, shares
         self.lost += [time] * bool(sharp < _LOST)
         pose = self.pose if share < _LOST else pose
-        self.pose, self.step = pose, pose[1] - self.pose[1]
+        self.pose, self.step = pose, (self.step + key.visible((pose - self.pose) @ [key.middle, 1])) / 2
         gain = share - key.matched(picture, clear, np.array(STILL_POSE))[0]
         if share < _MATCHED:
             key, self.pose = _KeyFrame(picture, circles, _composed(key.pose, inverted(pose))), np.array(STILL_POSE)
@@ -172,7 +172,7 @@ class _KeyFrame:
             normal += (_OPEN * normal.trace() + 1e-9) * np.diag([1, 1, _OPEN, _OPEN])
             turn, shift = np.linalg.solve(normal, weighted @ misses).view(complex)
             turn /= abs(self.middle)
-            pose = _composed(pose, np.array([1 - turn, turn * self.middle - self._visible(shift)]))
+            pose = _composed(pose, np.array([1 - turn, turn * self.middle - self.visible(shift)]))
         return pose
 
     def shifted(self, picture: np.ndarray) -> np.ndarray:
@@ -180,7 +180,8 @@ class _KeyFrame:
         from skimage.registration import phase_cross_correlation
 
         down, across = phase_cross_correlation(self.picture, picture, normalization=None)[0]
-        return np.array([1, -self._visible(complex(across, down))])
+        return np.array([1, -self.visible(complex(across, down))])
 
-    def _visible(self, shift: complex) -> complex:
+    def visible(self, shift: complex) -> complex:
+        """The part of a shift that the points would show."""
         return shift - self.blind * (shift * self.blind.conjugate()).real

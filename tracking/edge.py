@@ -12,6 +12,7 @@ from .discs import (
     BLUE,
     CONTRAST,
     DISC_COLUMNS,
+    FOREGROUND,
     GREEN,
     LIKELY,
     MISFIT,
@@ -35,7 +36,7 @@ INTERIOR = np.array([np.sqrt((n + 0.5) / 32) * np.array([np.cos(2.4 * n), np.sin
 _PULL, _STIFFNESS, _NORMAL_X, _NORMAL_Y, _PAINT, _LIGHT, _SECTOR_COLUMNS = 0, 1, 2, 3, 4, 7, 10
 _MOST_RING_PIXELS = 1 << 15
 _FAINT_CONTRAST = 25.0  # RGB distance: a fainter edge counts less
-# Video keeps chroma at half resolution, so brightness places an edge, unless shading makes it vary within the ball.
+# Video keeps chroma at half resolution, so brightness places an edge, unless it varies within the ball or the ground.
 _CHROMA_WEIGHT, _SHADING_LEVELS = 0.02, 4.0
 _NOISE_LEVELS = 7.0  # smaller differences between sectors are compression's
 _CLEAN_SIGMA, _CLEAN_ARC = 0.12, 0.55  # pixels, and a share: a fit this good needs no other opinion
@@ -98,6 +99,18 @@ def measure(
 
 
 @inner
+def uncovered_share(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -> float:
+    """The share of a disc that is not the background picture, which shows where something still stands before it."""
+    count = shown = 0
+    for n in range(len(INTERIOR)):
+        x, y = disc[X] + disc[RADIUS] * INTERIOR[n, 0], disc[Y] + disc[RADIUS] * INTERIOR[n, 1]
+        if 0 <= x < frame.shape[1] and 0 <= y < frame.shape[0]:
+            off = np.sqrt(squared_distance(pixel_near(frame, x, y), pixel_near(backdrop, x, y)))
+            count, shown = count + 1, shown + (off > min(disc[CONTRAST] / 3, FOREGROUND))
+    return shown / max(count, 1)
+
+
+@inner
 def _is_rival(discs: np.ndarray, other: int, index: int) -> bool:
     """Whether another disc may hide this one. One that is far larger is the ground that it passes over."""
     return other != index and discs[other, SCORE] > LIKELY and discs[other, RADIUS] < 4 * discs[index, RADIUS]
@@ -140,8 +153,8 @@ def fit_edge(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: 
     band = 1.25 + 0.5 * softness
     for _ in range(4):
         x, y, radius = disc[X], disc[Y], disc[RADIUS]
-        _read_ground(frame, backdrop, discs, index, radius + band + 0.5, sectors)
-        chroma = _read_rim(frame, disc, max(radius - band, 0.4 * radius), sectors)
+        mottling = _read_ground(frame, backdrop, discs, index, radius + band + 0.5, sectors)
+        chroma = _read_rim(frame, disc, max(radius - band, 0.4 * radius), mottling, sectors)
         count = _gather(frame, backdrop, discs, index, band, chroma, ring, sectors)
         for _ in range(4):
             _measure(ring, count, disc, softness, sectors)
@@ -164,8 +177,11 @@ def _note(sectors: np.ndarray, s: int, column: int, color: Color) -> None:
 @inner
 def _read_ground(
     frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: int, reach: float, sectors: np.ndarray
-) -> None:
-    """Note each sector's _LIGHT, read `reach` pixels from the centre: one for all, but where it plainly differs."""
+) -> float:
+    """Note each sector's _LIGHT, read `reach` pixels from the centre: one for all, but where it plainly differs.
+
+    Returns the variance of the brightness that is left to the sectors.
+    """
     x, y, common = discs[index, X], discs[index, Y], (0.0, 0.0, 0.0)
     for s in range(_SECTORS):
         px, py = x + reach * _NORMALS[s, 0], y + reach * _NORMALS[s, 1]
@@ -188,16 +204,18 @@ def _read_ground(
         common = total[0] / weights, total[1] / weights, total[2] / weights
     power = dot(common, common) ** 2
     common = plus((0.0, 0.0, 0.0), common, power / (power + _NOISE_LEVELS**4))
+    mottling = 0.0
     for s in range(_SECTORS):
         off = minus(_noted(sectors, s, _LIGHT), common)
         power = edge_dot(off, off, _CHROMA_WEIGHT) ** 2
-        _note(
-            sectors, s, _LIGHT, plus(common, off, sectors[s, _STIFFNESS] * power / (power + (2 * _NOISE_LEVELS) ** 4))
-        )
+        share = sectors[s, _STIFFNESS] * power / (power + (2 * _NOISE_LEVELS) ** 4)
+        mottling += share * edge_dot(off, off, 0.0) / _SECTORS
+        _note(sectors, s, _LIGHT, plus(common, off, share))
+    return mottling
 
 
 @inner
-def _read_rim(frame: np.ndarray, disc: np.ndarray, radius: float, sectors: np.ndarray) -> float:
+def _read_rim(frame: np.ndarray, disc: np.ndarray, radius: float, mottling: float, sectors: np.ndarray) -> float:
     """Note each sector's _PAINT, one for all unless the ball is shaded or marked. Returns chroma's weight."""
     height, width, _ = frame.shape
     color, mean, power = disc_color(disc), (0.0, 0.0, 0.0), 0.0
@@ -220,7 +238,7 @@ def _read_rim(frame: np.ndarray, disc: np.ndarray, radius: float, sectors: np.nd
     shaded = variance**2 / (variance**2 + _NOISE_LEVELS**4)
     for s in range(_SECTORS):
         _note(sectors, s, _PAINT, plus(mean, minus(_noted(sectors, s, _PAINT), mean), shaded))
-    return min(_CHROMA_WEIGHT * (1 + shaded * variance / _SHADING_LEVELS**2), 0.5)
+    return min(_CHROMA_WEIGHT * (1 + (shaded * variance + mottling) / _SHADING_LEVELS**2), 0.5)
 
 
 @inner

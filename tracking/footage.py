@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from ..errors import InputError
 from ..runs.compiled import compiled, read_only
 from ..sim import Look
 from ..video import Clip
@@ -20,6 +19,7 @@ from .discs import (
     SCORE,
     SIGMA,
     SOFTNESS,
+    VISIBLE,
     Detections,
     Detector,
     Hints,
@@ -27,7 +27,7 @@ from .discs import (
     X,
     Y,
 )
-from .edge import Scratch, is_clean, measure, scratch
+from .edge import Scratch, is_clean, measure, scratch, uncovered_share
 from .network import halved
 from .shots import ShotEnd, find_shot_end, thumbnails
 
@@ -45,6 +45,7 @@ class Footage:
     background: np.ndarray  # (H, W, 3) uint8, stabilised
     reduction: int
     end: ShotEnd | None  # if the clip holds more than one shot
+    unsteady: int | None = None  # the first frame that no pose explains, if many are so
 
     @property
     def stabilised(self) -> Detections:
@@ -90,12 +91,10 @@ def watch(
             break
     assert own is not None
     stop = max(end.frame, 1) if end and look is None else len(clip)
-    if look is None and sum(frame < stop for frame in camera.lost) > _MOST_LOST * stop:
-        raise InputError(
-            f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + camera.lost[0]} on, the "
-            "background changes by more than a shift, a turn or a zoom; choose a steady part with --frames or --crop"
-        )
-    return Footage(Detections.joined(parts).until(stop), np.concatenate(poses)[:stop], own.background, reduction, end)
+    unsteady = camera.lost[0] if sum(frame < stop for frame in camera.lost) > _MOST_LOST * stop else None
+    return Footage(
+        Detections.joined(parts).until(stop), np.concatenate(poses)[:stop], own.background, reduction, end, unsteady
+    )
 
 
 def reduced(picture: np.ndarray, reduction: int) -> np.ndarray:
@@ -158,4 +157,7 @@ def _measure_all(
                     for column in range(DISC_COLUMNS):
                         own[n, column] = discs[starts[t - 1] + m, column]
         measure(frames[t], backdrop, own, chosen, True, work)
+        for n in range(len(own)):
+            if chosen[n]:
+                own[n, VISIBLE] = min(own[n, VISIBLE], uncovered_share(frames[t], backdrop, own[n]))
         last = given

@@ -67,7 +67,7 @@ class Tracks:
     @property
     def shows_a_ball(self) -> bool:
         """Whether any ball was ever plain to see. Noise has blotches of every colour."""
-        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SCORE] > CERTAIN / 2) > 1)
+        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SCORE] > CERTAIN) > 1)
 
     @property
     def camera_moves(self) -> bool:

@@ -82,6 +82,11 @@ class Roster(NamedTuple):
     ranks: np.ndarray  # (D,) IGNORED, DOUBTFUL or BALL
     missed: Sequence[int] = ()  # the points, by their number, that have no ball near them
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether any ball moves, or is beyond doubt."""
+        return any(piece.moves or piece.evidence > _SUREST - _MARGIN / 2 for ball in self.balls for piece in ball)
+
     def without(self, dropped: np.ndarray) -> "Roster":
         """With the balls marked `dropped` (N,) taken for scenery."""
         ranks = self.ranks.copy()

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from physcorr import Difference, InitialCondition, InputError, Simulation, rollout
-from physcorr.inference import estimate_state, redraw
+from physcorr.guidance.painter import Painter, frame_discs
+from physcorr.inference import estimate_state
 from physcorr.sim import billiards, billiards_path, draw
 from physcorr.video import write_video
 
@@ -67,9 +68,10 @@ def test_the_state_fitted_to_the_context_is_the_true_one(seed):
     np.testing.assert_allclose(v, velocities[-1], atol=0.05)
 
 
-def test_a_redrawn_clip_matches_its_source():
+def test_a_frame_painted_from_its_detections_matches_its_source():
     frames = draw(SCENE, billiards_path(0, 8)[0])
-    assert np.abs(redraw(Simulation.from_video(frames, scene=SCENE)) - frames.astype(int)).max() < 12
+    sim = Simulation.from_video(frames, scene=SCENE)
+    assert np.abs(Painter(frames, sim).paint(frame_discs(sim, 7)) - frames[7].astype(int)).max() < 12
 
 
 def test_too_many_balls_are_refused():

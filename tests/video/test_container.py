@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from physcorr.errors import InputError
-from physcorr.video import clip as clip_module
 from physcorr.video import container, open_clip, write_video
 
 FORMATS = [
@@ -92,7 +91,8 @@ def test_a_dropped_frame_keeps_later_frames_on_time(encode, frames):
 
 def test_timestamps_on_no_grid_are_kept_unless_a_rate_is_given(encode, frames):
     path = encode("a.mkv", frames[:7], stamps=[0, 60, 120, 180, 270, 310, 400], tick=Fraction(1, 1000))
-    assert open_clip(path).times == pytest.approx([0, 0.06, 0.12, 0.18, 0.27, 0.31, 0.4]) and open_clip(path).fps == 15
+    assert open_clip(path).times == pytest.approx([0, 0.06, 0.12, 0.18, 0.27, 0.31, 0.4])
+    assert open_clip(path).fps == pytest.approx(15)
     assert open_clip(path, frames=(3, 6)).times == pytest.approx([0, 0.09, 0.13])
     assert len(open_clip(path, fps=15)) == 7 and open_clip(path, fps=15).times is None
     assert open_clip(path, max_frames=4).fps == pytest.approx(1000 / 60)
@@ -152,7 +152,6 @@ def test_a_missing_file_and_a_crop_outside_are_named(tmp_path, frames):
 
 def test_a_long_clip_is_streamed(tmp_path, frames, monkeypatch):
     monkeypatch.setattr(container, "_SMALL_FILE_BYTES", 0)
-    monkeypatch.setattr(clip_module, "_CHUNK_BYTES", 1 << 16)
     write_video(tmp_path / "a.mp4", (frames[t % 12] for t in range(2000)), 15)
     tracemalloc.start()
     clip = open_clip(tmp_path / "a.mp4")
