@@ -13,7 +13,7 @@ from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
 from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, LARGEST, RADIUS, SCORE, SMALLEST, VISIBLE, X, Y
 from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match, resemble
 from ..tracking.roster import Roster
-from .repair import ALL, FREE, Belief, blank_belief, correct, predict
+from .repair import ALL, FREE, WALLS, Belief, blank_belief, correct, predict
 
 _OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left
 
@@ -24,6 +24,7 @@ class _Clip(NamedTuple):
     discs: np.ndarray
     starts: np.ndarray
     ranks: np.ndarray
+    resumes: np.ndarray  # (D,) the ball whose tracklet starts at each disc, or -1
     grounds: np.ndarray
     backdrop: np.ndarray
     poses: np.ndarray
@@ -42,9 +43,9 @@ def follow(
     found, look, frames = footage.stabilised, scene.look, len(footage.poses)
     ranks = _ranks(found.discs, look.radii) if roster is None else roster.ranks
     ranks = np.where(unobserved[found.frames], IGNORED, ranks)
-    arrivals = np.full(scene.balls, -1)
-    if roster is not None and scene.origin == "fitted":
-        arrivals[:] = [ball[0].rows[0] for ball in roster.balls]
+    arrivals, resumes = np.full(scene.balls, -1), np.full(len(ranks), -1)
+    for n, ball in enumerate(roster.balls if roster is not None and scene.origin == "fitted" else ()):
+        arrivals[n], resumes[[piece.rows[0] for piece in ball]] = ball[0].rows[0], n
     tracks = Tracks(
         footage.detections,
         owners=np.where(ranks == BALL, EXTRA, CLUTTER),
@@ -54,7 +55,9 @@ def follow(
         poses=footage.poses,
     )
     grounds, backdrop = colors_at(look.background, found.centers), read_only(look.backdrop)
-    clip = _Clip(found.discs, found.starts, ranks, grounds, backdrop, footage.poses, durations, scene.pixels_per_unit)
+    clip = _Clip(
+        found.discs, found.starts, ranks, resumes, grounds, backdrop, footage.poses, durations, scene.pixels_per_unit
+    )
     outputs = tracks.owners, tracks.centers, tracks.status, tracks.hidden
     _follow(clip, look.balls.copy(), arrivals, blank_belief(scene.balls), scene.laws.physics, outputs)
     tracks.status[unobserved] = OUTSIDE
@@ -93,21 +96,25 @@ def _follow(
     for n in range(count):  # a ball may not have come in yet
         gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
         if arrivals[n] >= 0:
-            balls[n, 0], covered[n] = clip.discs[arrivals[n], RADIUS], clip.discs[arrivals[n], VISIBLE] < COVERED
+            covered[n] = clip.discs[arrivals[n], VISIBLE] < COVERED
     for t in range(len(centers)):
         first, last, dt = clip.starts[t], clip.starts[t + 1], clip.durations[t]
         predict(belief, dt, physics)
         for n in range(count):
             for account in range(3):
                 for axis in range(2):
-                    place = np.nan if gone[n] else belief.xs[account, n, axis] * scale
-                    predictions[account, n, axis] = clip.discs[arrivals[n], axis] if arrivals[n] >= first else place
+                    predictions[account, n, axis] = np.nan if gone[n] else belief.xs[account, n, axis] * scale
             step = np.sqrt(belief.v[n, 0] ** 2 + belief.v[n, 1] ** 2) * dt * scale
             reach[n] = (
                 balls[n, 0] * (1 if belief.known[n] and belief.age[n] == 0 else 2) + min(step, 4 * balls[n, 0]) / 2
             )
             reach[n] *= arrivals[n] < last
         discs = clip.discs[first:last]
+        for d in range(len(discs)):  # the roster saw the whole clip, and knows where a lost ball turns up
+            n = clip.resumes[first + d]
+            if n >= 0 and (t == 0 or not np.isfinite(centers[t - 1, n, 0])):
+                balls[n, 0], gone[n] = discs[d, RADIUS], False
+                predictions[WALLS, n, 0], predictions[WALLS, n, 1] = discs[d, X], discs[d, Y]
         chosen, proper = match(discs, clip.ranks[first:last], clip.grounds[first:last], balls, predictions, reach, gate)
         for n in range(count):
             if chosen[n] >= 0 and t > 0 and gone[n] and _was_there(clip, t - 1, discs[chosen[n]], owners):

@@ -9,7 +9,7 @@ from ..runs.compiled import compiled, inner
 from .changes import BARE, CHANGED, Grid, claim, mark_changes
 from .colors import SAME_COLOR, disc_color, pixel, squared_distance
 from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, SPREAD, VISIBLE, X, Y
-from .edge import Scratch, fit_edge, is_clean, is_fitted, read_color
+from .edge import Scratch, fit_edge, is_fitted, read_color
 from .network import TINIEST
 
 # Beside a disc's own columns: its step since the last frame, its best score yet, and whether the network must look.
@@ -150,9 +150,6 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
     if sound:
         read_color(frame, backdrop, discs, index)
         disc[VISIBLE] = 1.0
-        disc[SCORE] += (
-            (_is_moving(disc) and is_clean(disc)) * (1 - disc[SCORE]) / 2
-        )  # each new, clean view halves the doubt
     else:
         for column in (RADIUS, SIGMA, ARC, SOFTNESS):
             disc[column] = before[column]

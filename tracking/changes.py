@@ -20,7 +20,7 @@ _ROOM = 6  # pixels of a level: a sliver of change may be this far from its ball
 # The search earns a pixel of the network's input for so many of the file's, which keeps it cheaper than decoding, but
 # no fewer than _LEAST_INCOME a frame. It saves, and spends on one frame, no more than _MOST_CREDIT.
 _PIXELS_PER_CREDIT, _LEAST_INCOME, _MOST_CREDIT = 300, 2000, 80_000
-LONGEST_WAIT = 10  # frames without a search, or in search of a lost ball
+_LONGEST_WAIT = 10  # frames without a search
 
 
 class Grid(NamedTuple):
@@ -56,7 +56,7 @@ class Changes:
         return int(-self.credit // self.income) + 1
 
     def earn(self, frames: int, spent: int = 0) -> None:
-        self.credit = min(max(self.credit + frames * self.income - spent, -LONGEST_WAIT * self.income), _MOST_CREDIT)
+        self.credit = min(max(self.credit + frames * self.income - spent, -_LONGEST_WAIT * self.income), _MOST_CREDIT)
 
     def opening_windows(self, frame: np.ndarray, levels: range) -> list[Window]:
         """All of a first frame, but that the costly finest level passes over what is smooth."""

@@ -54,7 +54,7 @@ def scratch() -> Scratch:
     return Scratch(np.empty((_MOST_RING_PIXELS, 5)), np.empty((_SECTORS, _SECTOR_COLUMNS)), np.empty(DISC_COLUMNS))
 
 
-@inner
+@compiled
 def is_clean(disc: np.ndarray) -> bool:
     """Whether the disc's edge was fitted, and is plainly a circle."""
     return disc[SIGMA] < _CLEAN_SIGMA and disc[ARC] > _CLEAN_ARC

@@ -9,12 +9,15 @@ import numpy as np
 from ..runs.compiled import compiled, read_only
 from ..sim import Look
 from ..video import Clip
-from .background import background_of, is_flat
+from .background import background_of, colors_at, is_flat
 from .camera import STILL_POSE, Camera, stabilised, warp_matrix
 from .discs import (
     CERTAIN,
+    CONTRAST,
     DISC_COLUMNS,
+    FOREGROUND,
     LENGTHS,
+    LIKELY,
     RADIUS,
     SCORE,
     SIGMA,
@@ -56,6 +59,7 @@ class Footage:
         discs, poses = found.discs.copy(), self.poses[found.frames]
         discs[:, LENGTHS] *= abs(poses[:, :1])
         discs[:, X : Y + 1] = stabilised(found.centers, poses)
+        discs[:, CONTRAST] = np.linalg.norm(found.colors - colors_at(self.background, discs), axis=1)
         return replace(found, discs=discs)
 
 
@@ -86,7 +90,7 @@ def watch(
         refit = look is None and not is_flat(own.background, 1.0)
         _measure_all(read_only(frames), read_only(backdrop), found.discs, found.starts, refit, work)
         found.discs[:, SIGMA] = np.hypot(found.discs[:, SIGMA], camera.sigma)
-        parts.append(found)
+        parts.append(found.where((found.discs[:, SCORE] > LIKELY / 2) | (found.discs[:, CONTRAST] > FOREGROUND)))
         if end and look is None:
             break
     assert own is not None

@@ -11,8 +11,10 @@ from .colors import SAME_COLOR, color_error, disc_color
 from .discs import (
     BLUE,
     CERTAIN,
+    CONTRAST,
     COVERED,
     FIRST_STEP,
+    FOREGROUND,
     LARGEST,
     RADIUS,
     RED,
@@ -123,6 +125,7 @@ def match(
     costs, errors = np.full((count, len(discs) + count), _UNMATCHED), np.full((count, len(discs)), np.inf)
     for d in range(len(discs)):
         disc, ground, closest = discs[d], (grounds[d, 0], grounds[d, 1], grounds[d, 2]), np.inf
+        doubt = (1 - disc[SCORE]) * (2 if disc[CONTRAST] > FOREGROUND else 4) * _MOST_UNLIKE
         leeway = disc[SPREAD] * disc[SCORE]  # a marked ball changes colour as it turns
         for n in range(count):
             away, size = np.inf, disc[RADIUS] / balls[n, 0]
@@ -133,7 +136,7 @@ def match(
             if reach[n] and SMALLEST <= size <= LARGEST and ranks[d] > (away > gate[n] ** 2):
                 errors[n, d] = color_error(disc_color(disc), (balls[n, 1], balls[n, 2], balls[n, 3]), ground)
                 closest = min(closest, errors[n, d])
-                unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + 2 * _MOST_UNLIKE * (1 - disc[SCORE])
+                unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + doubt
                 costs[n, d] = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + unlike
                 if errors[n, d] > SAME_COLOR + leeway and not (away < NEAR**2 and disc[SCORE] > CERTAIN):
                     costs[n, d] = _NEVER

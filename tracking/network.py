@@ -22,12 +22,13 @@ OUTPUTS = 6
 BEYOND = 128  # the grey that the network is shown outside a picture
 
 _GRAIN = 16  # pixels: the network's sides are multiples of this
-_BEST_RADIUS = 5.5  # pixels: a level of the pyramid is for radii from this to twice this
-_LEAST_RADIUS, _MOST_RADIUS = 4.3, 16.0  # pixels: what a level may report
+_BEST_RADIUS = 4.5  # pixels: a level of the pyramid is for radii from this to twice this
+_LEAST_RADIUS, _MOST_RADIUS = 3.5, 16.0  # pixels: what a level may report
 TINIEST = 1.6  # pixels: what the finest level may report
-_FAINTEST = 0.15  # the least score that is reported
+_FAINTEST = 0.07  # the least score that is reported
 _DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, and a disc this much smaller is a marking
 
+_LEAST_MARKING = 0.15  # of its ball's radius: a smaller disc may be a ball before something large and round
 _MARKING_DOUBT = 4.0  # a ball is at most this many times as doubtful as its marking: a heap, or a plate, is more so
 
 _loaded = threading.local()  # a network holds its activations, so threads cannot share one
@@ -197,4 +198,5 @@ def distinct(discs: np.ndarray, settled: int) -> np.ndarray:
 @inner
 def _is_marking(disc: np.ndarray, ball: np.ndarray) -> bool:
     inside = np.hypot(disc[X] - ball[X], disc[Y] - ball[Y]) < ball[RADIUS] - disc[RADIUS] / 2
+    inside &= disc[RADIUS] > _LEAST_MARKING * ball[RADIUS]
     return inside and 1 - ball[SCORE] < min(_MARKING_DOUBT * (1.005 - disc[SCORE]), LIKELY)

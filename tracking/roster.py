@@ -9,12 +9,12 @@ import numpy as np
 from .background import colors_at
 from .colors import SAME_COLOR
 from .discs import (
+    ARC,
     BLUE,
-    CERTAIN,
     CONTRAST,
     COVERED,
     FOREGROUND,
-    LIKELY,
+    MISFIT,
     RADIUS,
     RED,
     SCORE,
@@ -25,15 +25,20 @@ from .discs import (
     X,
     Y,
 )
+from .edge import is_clean
 from .footage import Footage
 from .link import BALL, BRIEF, DOUBTFUL, IGNORED, NEAR, link_tracklets
+from .network import TINIEST
 
 # Evidence that a tracklet is a ball is in log odds, starting from the detector's score.
 _SUREST = 6.0  # a higher score says no more
-_MOTION = 3.0  # for moving by more than its radius, or for being hit
+_CLUE = 3.0  # for a clean edge, for being hit, or for being like a ball that moves
+_MOTION = 2.5  # times the log of the diameters that it travels
 _BREVITY = 6.0  # against, over the number of its sightings
+_MISMATCH = 8.0  # against, times the log of its radius over the nearest ball's
 _MARGIN = 3.0  # a ball has no less evidence than the likeliest one, less this
-_MISMATCH = 8.0  # against a still thing, times the log of its radius over the nearest moving ball's
+_PARALLAX = 0.3  # of the camera's travel: what still things at other depths may seem to move
+_CONTACT = 0.85, 1.2  # sums of radii: the least distance of two balls that collide
 _SAME_SIZE = 1.4  # the ratio of radii within which two tracklets may be one ball's
 _FIRST_SIGHTINGS = 7  # a tracklet with no more is a glimpse
 
@@ -56,7 +61,7 @@ class Tracklet:
     @property
     def merit(self) -> float:
         """Its evidence, with that of its motion."""
-        return self.evidence + (_MOTION + np.log(self.travel) if self.moves else 0)
+        return self.evidence + _MOTION * np.log(max(self.travel / 2, 1))
 
     @property
     def radius(self) -> float:
@@ -67,7 +72,7 @@ class Tracklet:
 
     def has_color_of(self, other: "Tracklet") -> bool:
         apart = np.linalg.norm((self.usual - other.usual)[RED : BLUE + 1])
-        return bool(apart < SAME_COLOR + max(self.usual[SPREAD], other.usual[SPREAD]))
+        return bool(apart < SAME_COLOR + min(self.usual[SPREAD], other.usual[SPREAD]))
 
     def distances(self, other: "Tracklet") -> np.ndarray:
         """Between the two centres, in the frames that show both."""
@@ -119,7 +124,7 @@ def find_roster(footage: Footage, context: int, points: Sequence[Point] = ()) ->
     tracklets, ranks = _tracklets(footage), np.full(len(footage.detections.discs), DOUBTFUL)
     aimed = [_pointed_at(point, tracklets, footage) for point in points]
     pointed, missed = [one for one in aimed if one], [n for n, one in enumerate(aimed) if not one]
-    chosen = _choose(tracklets, pointed)
+    chosen = _choose(tracklets, pointed, len(footage.poses))
     for tracklet in tracklets:
         # What lasts is known for what it is; a glimpse may still be a ball, where one is expected.
         lasting = len(tracklet.rows) > _FIRST_SIGHTINGS and not (
@@ -138,16 +143,20 @@ def find_roster(footage: Footage, context: int, points: Sequence[Point] = ()) ->
 def _tracklets(footage: Footage) -> list[Tracklet]:
     found, tracklets = footage.stabilised, []
     numbers = link_tracklets(found.discs, found.starts, colors_at(footage.background, found.centers))
-    order, frames = np.argsort(numbers, kind="stable"), found.frames
+    order, frames, shifts = np.argsort(numbers, kind="stable"), found.frames, footage.poses[:, 1]
     for rows in np.split(order, 1 + np.flatnonzero(np.diff(numbers[order]))) if len(order) else ():
         discs = found.discs[rows]
         ranked = np.sort(discs, axis=0)
-        usual, score = ranked[len(rows) // 2], ranked[2 * len(rows) // 3, SCORE]
+        usual, score = ranked[len(rows) // 2], ranked[2 * (len(rows) - 1) // 3, SCORE]
         # A chain of blotches in the background is no motion, and nor is one stray sighting.
         places = np.sort(discs[discs[:, CONTRAST] > FOREGROUND, : Y + 1], axis=0)
         places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
-        travel = np.hypot(*(places[-1] - places[0])) / (usual[RADIUS] + 6 * usual[SIGMA]) if len(places) > BRIEF else 0
-        evidence = min(np.log(score / max(1 - score, 1e-9)), _SUREST) - _BREVITY / len(rows)
+        travel = np.hypot(*(places[-1] - places[0])) if len(places) > BRIEF else 0
+        travel -= _PARALLAX * abs(shifts[frames[rows]] - shifts[frames[rows[0]]]).max()
+        # A few pixels are round whatever they show.
+        clean = is_clean(usual) and usual[RADIUS] > 2 * TINIEST and usual[CONTRAST] > FOREGROUND
+        evidence = min(np.log(score / max(1 - score, 1e-9)) + _CLUE * clean, _SUREST) - _BREVITY / len(rows)
+        travel /= usual[RADIUS] + 6 * usual[SIGMA]
         tracklets.append(Tracklet(discs, rows, frames[rows], usual, float(travel), float(evidence)))
     return tracklets
 
@@ -157,53 +166,63 @@ def _pointed_at(point: Point, tracklets: list[Tracklet], footage: Footage) -> Tr
     found = footage.detections
     rows = np.flatnonzero(found.frames == point.frame)
     apart = np.hypot(found.discs[rows, X] - point.x, found.discs[rows, Y] - point.y) / found.radii[rows]
-    merits = {row: -_MOTION * max(away - 1, 0) for row, away in zip(rows.tolist(), apart, strict=True) if away < 1.5}
+    merits = {row: -_CLUE * max(away - 1, 0) for row, away in zip(rows.tolist(), apart, strict=True) if away < 1.5}
     near = {one: merits[row] for one in tracklets for row in one.rows[one.frames == point.frame] if row in merits}
     return max(near, key=lambda one: near[one] + one.merit, default=None)
 
 
-def _choose(tracklets: list[Tracklet], pointed: list[Tracklet]) -> list[Tracklet]:
-    """The tracklets that are balls."""
-    likely = [one for one in tracklets if one.usual[SCORE] > LIKELY or one.evidence > 0 or one in pointed]
+def _choose(tracklets: list[Tracklet], pointed: list[Tracklet], frames: int) -> list[Tracklet]:
+    """The tracklets that are balls: the likeliest, those that move and are about as likely, and what matches them."""
+    likely = [one for one in tracklets if max(one.merit, one.evidence + _BREVITY / len(one.rows)) > 0 or one in pointed]
+    likely = [one for one in likely if one in pointed or not any(_is_under(one, other) for other in likely)]
     if not likely:
         return []
     best = max(pointed or likely, key=lambda one: one.merit)
-    movers = [one for one in likely if one.moves and one.evidence > best.evidence - _MARGIN]
-    anchors = list(dict.fromkeys([best, *pointed, *movers]))
-    chosen = anchors.copy()
-    for one in (one for one in likely if one not in anchors):
-        evidence = one.evidence - _MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
-        # The detector is less sure of a ball while it is blurred or half hidden, and can only glimpse a brief one.
-        if alike := [other for other in anchors if one.resembles(other)]:
-            sequel = any(len(one.distances(other)) <= BRIEF and _meet(one, other) for other in alike)
-            evidence += _MOTION if one.moves or sequel else min(_BREVITY / len(one.rows), _MOTION)
-        if not one.moves and any(_is_hit(one, other) for other in anchors):
-            evidence += _MOTION
-        if evidence > best.evidence - _MARGIN:
-            chosen.append(one)
-    return [one for one in chosen if one in pointed or not any(_is_under(one, other) for other in chosen)]
+    least = max(best.evidence - _MARGIN, best.evidence / 2)
+    anchors = list(dict.fromkeys([best, *pointed, *(one for one in likely if one.travel > 2 and one.evidence > least)]))
+    others = (one for one in likely if one not in anchors)
+    return anchors + [one for one in others if one.evidence + _likeness(one, anchors, frames, least) > least]
+
+
+def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float) -> float:
+    """The evidence that a tracklet is a ball, from how it compares with those that are."""
+    evidence = -_MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
+    alike = [other for other in anchors if one.resembles(other)] if one.usual[CONTRAST] > FOREGROUND else []
+    # The detector is less sure of a ball while it is blurred or half hidden.
+    if one.moves or any(_meet(one, other) for other in alike):
+        return evidence + _CLUE * bool(alike)
+    evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
+    raggedness = (one.usual[MISFIT] if one.usual[ARC] else 1.0) / max(other.usual[MISFIT] + 1e-9 for other in anchors)
+    evidence -= np.log(max(raggedness / 2, 1))
+    if alike:  # a ball that appears for a moment is only glimpsed
+        evidence += min(_BREVITY / len(one.rows), _CLUE)
+    return evidence + _CLUE * any(_is_hit(one, other) for other in anchors) - (1 - len(one.rows) / frames) * _CLUE / 2
 
 
 def _meet(one: Tracklet, other: Tracklet) -> bool:
-    """Whether one of two tracklets starts about where the other ends."""
+    """Whether one of two tracklets starts about when and where the other ends."""
     first, second = sorted((one, other), key=lambda each: each.frames[0])
-    return bool(np.hypot(*(second.discs[0, : Y + 1] - first.discs[-1, : Y + 1])) < 2 * NEAR * first.radius)
+    apart = np.hypot(*(second.discs[0, : Y + 1] - first.discs[-1, : Y + 1]))
+    return bool(abs(second.frames[0] - first.frames[-1]) <= _FIRST_SIGHTINGS and apart < 2 * NEAR * first.radius)
 
 
 def _is_hit(still: Tracklet, mover: Tracklet) -> bool:
     """Whether the mover comes up against it, and no farther."""
     nearest = still.distances(mover).min(initial=np.inf) / (still.radius + mover.radius)
-    return mover.moves and CERTAIN < nearest < 1 / CERTAIN
+    return mover.moves and _CONTACT[0] < nearest < _CONTACT[1]
 
 
 def _is_under(one: Tracklet, other: Tracklet) -> bool:
     """Whether one is the other's marking or double, which stays on it; or a doubtful still thing that it runs over."""
-    if one is other or not len(apart := one.distances(other)):
+    if (one.evidence + np.log(one.radius), one.rows[0]) >= (other.evidence + np.log(other.radius), other.rows[0]):
         return False
-    inside = apart < max(one.radius, other.radius)
-    if (one.evidence + np.log(one.radius), one.rows[0]) < (other.evidence + np.log(other.radius), other.rows[0]):
-        return bool(inside.sum() > len(one.rows) / 2 or (inside.any() and not one.moves and one.evidence < _MOTION))
-    return False
+    inside = one.distances(other) < max(one.radius, other.radius)
+    if one.moves and not other.moves and one.radius < other.radius / 4:  # a ball before something large and round
+        return False
+    return bool(
+        inside.sum() > len(one.rows) / 2
+        or (inside.any() and other.moves and not one.moves and one.evidence < _SUREST - 1)
+    )
 
 
 def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: list[Tracklet]) -> list[list[Tracklet]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runs.compiled import read_only
 from .carry import BEST, CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
-from .changes import LONGEST_WAIT, Changes
+from .changes import Changes
 from .colors import SAME_COLOR
 from .discs import (
     ARC,
@@ -32,6 +32,7 @@ from .edge import measure, scratch
 from .network import WEIGHTS, Network, Window, distinct, level_for
 
 _TINY_PICTURE = 200  # pixels along the longer side: a smaller one is also searched at twice its size
+_LONGEST_SEARCH = 30  # frames for which every change is searched for a ball that was lost
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
 
@@ -94,7 +95,7 @@ class _Search:
         settled = len(discs := self.discs[~waiting])
         discs = self._with_new(frame, discs, [_around(disc) for disc in sought])
         lost = sought[(sought[:, BEST] > CERTAIN) & ~_continue(sought, discs[settled:])]
-        self.wanted |= {level_for(radius): time + LONGEST_WAIT for radius in lost[:, RADIUS]}
+        self.wanted |= {level_for(radius): time + _LONGEST_SEARCH for radius in lost[:, RADIUS]}
         followed, discs = len(discs), self._search(frame, discs, time)
         _continue(lost, discs[followed:], anywhere=True)
         if (discs[followed:, BEST] > CERTAIN).sum() >= max(len(lost), 1):
@@ -148,7 +149,7 @@ class _Search:
         for t in reversed(range(len(found))):
             if _continue(disc[None], found[t].copy())[0]:
                 return
-            for room in (0.5, FIRST_STEP) if disc[SCORE] > CERTAIN and not disc[STEP_X : STEP_Y + 1].any() else (0.5,):
+            for room in (0.5, FIRST_STEP * disc[BEST] ** 2):
                 new = self._with_new(block[t], found[t], [_around(disc, room)])[len(found[t]) :]
                 if _continue(disc[None], new, anywhere=room > 1)[0]:
                     break
