@@ -15,7 +15,7 @@ from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match,
 from ..tracking.roster import Roster
 from .repair import ALL, FREE, WALLS, Belief, blank_belief, correct, predict
 
-_OUT = 0.3  # radii: a centre this far beyond an open side is a guess, and one expected this near it has left
+_OUT = 0.3  # radii: a centre this far beyond an open side is a guess
 
 
 class _Clip(NamedTuple):
@@ -134,7 +134,7 @@ def _follow(
                     clip,
                     t,
                     predictions[FREE if guessed else ALL, n],
-                    _OUT * balls[n, 0],
+                    balls[n, 0],
                     OPEN_WALLS if guessed else physics.walls,
                 )
                 covered[n] |= belief.age[n] == 0 and _goes_behind(clip, belief, n, balls[n, 0])

@@ -9,7 +9,7 @@ from ..runs.compiled import compiled, inner
 from .changes import BARE, CHANGED, Grid, claim, mark_changes
 from .colors import SAME_COLOR, disc_color, pixel, squared_distance
 from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, SPREAD, VISIBLE, X, Y
-from .edge import Scratch, fit_edge, is_fitted, read_color
+from .edge import Scratch, fit_edge, is_fitted, is_rival, read_color
 from .network import TINIEST
 
 # Beside a disc's own columns: its step since the last frame, its best score yet, and whether the network must look.
@@ -49,7 +49,7 @@ def carry(
                 )
                 lost |= disc[PENDING] > 0
             else:
-                disc[PENDING] = _has_changed(frame, seen, disc)
+                disc[PENDING] = disc[PENDING] or _has_changed(frame, seen, disc)
         if lost:
             find_changes(frame, discs, grid)
             _find_lost(frame, discs, origins, grid)
@@ -146,7 +146,11 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
     sound = is_fitted(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH and disc[RADIUS] > TINIEST
     for n in range(len(discs)):  # the network knows better what hides what
         apart = (disc[X] - discs[n, X]) ** 2 + (disc[Y] - discs[n, Y]) ** 2
-        sound &= n == index or discs[n, PENDING] > 0 or not apart < max(disc[RADIUS], discs[n, RADIUS]) ** 2
+        sound &= (
+            not is_rival(discs, n, index)
+            or discs[n, PENDING] > 0
+            or not apart < max(disc[RADIUS], discs[n, RADIUS]) ** 2
+        )
     if sound:
         read_color(frame, backdrop, discs, index)
         disc[VISIBLE] = 1.0

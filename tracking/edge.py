@@ -10,11 +10,11 @@ from .colors import SAME_COLOR, Color, disc_color, dot, edge_dot, minus, pixel, 
 from .discs import (
     ARC,
     BLUE,
+    CERTAIN,
     CONTRAST,
     DISC_COLUMNS,
     FOREGROUND,
     GREEN,
-    LIKELY,
     MISFIT,
     RADIUS,
     RED,
@@ -40,6 +40,7 @@ _FAINT_CONTRAST = 25.0  # RGB distance: a fainter edge counts less
 _CHROMA_WEIGHT, _SHADING_LEVELS = 0.02, 4.0
 _NOISE_LEVELS = 7.0  # smaller differences between sectors are compression's
 _CLEAN_SIGMA, _CLEAN_ARC = 0.12, 0.55  # pixels, and a share: a fit this good needs no other opinion
+_CLEAN_ODDS, _LEAST_ROUND = 20.0, 3.0  # how far it raises the odds of a ball; but under this radius, all is round
 _FITTED_SIGMA = 0.012  # radii: about the network's own error
 _MOST_SHIFT = 0.35  # radii: a fit that ends farther from the detector's circle has found another edge
 
@@ -96,6 +97,8 @@ def measure(
             disc[column] = before[column] + share * (disc[column] - before[column]) if share else before[column]
         if not share:
             disc[ARC], disc[SOFTNESS] = before[ARC], before[SOFTNESS]
+        if is_clean(disc) and not is_clean(before) and disc[RADIUS] > _LEAST_ROUND:
+            disc[SCORE] = _CLEAN_ODDS * disc[SCORE] / (1 + (_CLEAN_ODDS - 1) * disc[SCORE])
 
 
 @inner
@@ -111,9 +114,9 @@ def uncovered_share(frame: np.ndarray, backdrop: np.ndarray, disc: np.ndarray) -
 
 
 @inner
-def _is_rival(discs: np.ndarray, other: int, index: int) -> bool:
+def is_rival(discs: np.ndarray, other: int, index: int) -> bool:
     """Whether another disc may hide this one. One that is far larger is the ground that it passes over."""
-    return other != index and discs[other, SCORE] > LIKELY and discs[other, RADIUS] < 4 * discs[index, RADIUS]
+    return other != index and discs[other, SCORE] > CERTAIN and discs[other, RADIUS] < 3 * discs[index, RADIUS]
 
 
 @inner
@@ -124,7 +127,7 @@ def read_color(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index
     shared = 0  # a bit for each point that another disc may cover
     for other in range(len(discs)):
         dx, dy, reach = discs[other, X] - x, discs[other, Y] - y, discs[other, RADIUS]
-        if dx * dx + dy * dy < (radius + reach) ** 2 and _is_rival(discs, other, index):
+        if dx * dx + dy * dy < (radius + reach) ** 2 and is_rival(discs, other, index):
             for n in range(len(INTERIOR)):
                 shared |= ((radius * INTERIOR[n, 0] - dx) ** 2 + (radius * INTERIOR[n, 1] - dy) ** 2 < reach**2) << n
     color = (0.0, 0.0, 0.0)
@@ -190,7 +193,7 @@ def _read_ground(
         sectors[s, _STIFFNESS] = inside and backdrop[int(py), int(px), 3] != HIDDEN
     for other in range(len(discs)):
         dx, dy, covers = discs[other, X] - x, discs[other, Y] - y, discs[other, RADIUS] + reach - discs[index, RADIUS]
-        if dx * dx + dy * dy < (reach + covers) ** 2 and _is_rival(discs, other, index):
+        if dx * dx + dy * dy < (reach + covers) ** 2 and is_rival(discs, other, index):
             for s in range(_SECTORS):
                 sectors[s, _STIFFNESS] *= (reach * _NORMALS[s, 0] - dx) ** 2 + (
                     reach * _NORMALS[s, 1] - dy
@@ -282,7 +285,7 @@ def _gather(
                 count += 1
     for other in range(len(discs)):
         ox, oy, reach = discs[other, X], discs[other, Y], discs[other, RADIUS] + band - 0.5
-        if _is_rival(discs, other, index) and (ox - x) ** 2 + (oy - y) ** 2 < (outer + reach) ** 2:
+        if is_rival(discs, other, index) and (ox - x) ** 2 + (oy - y) ** 2 < (outer + reach) ** 2:
             for n in range(count):
                 if (ring[n, 0] - ox) ** 2 + (ring[n, 1] - oy) ** 2 < reach**2:
                     ring[n, 3] = 0.0

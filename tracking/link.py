@@ -38,6 +38,7 @@ BRIEF = 2  # frames for which the tracker may misread a ball that is hard to see
 
 # Costs: any distance costs less than a wrong colour, so a ball of unique colour is followed through a jump.
 _FARTHEST, _MOST_UNLIKE, _RECOLORED, _UNMATCHED, _NEVER = 12.0, 3.0, 18.0, 40.0, 1e3
+_PLAIN = 5.0  # a match that costs less yields only to one that costs less than this more
 NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
 _LONGEST_GAP = 3  # frames that a tracklet goes on unseen
 LEARNING_RATE = 0.3  # at which a ball's expected size and colour follow its sightings
@@ -146,6 +147,10 @@ def match(
                 costs[n, d], errors[n, d] = costs[n, d] + _RECOLORED, np.inf
             else:
                 costs[n, d] += min(_MOST_UNLIKE * (1.5 * errors[n, d] / tolerance) ** 2, _MOST_UNLIKE)
+        # A ball that is lost would otherwise take another's disc, and leave that one to make do with a blotch.
+        least = costs[:, d].min() if count else _NEVER
+        for n in range(count if least < _PLAIN else 0):
+            costs[n, d] = costs[n, d] if costs[n, d] < least + _PLAIN else _NEVER
     chosen, proper = assign(costs), np.zeros(count, np.bool_)
     for n in range(count):
         chosen[n] = chosen[n] if chosen[n] < len(discs) else -1

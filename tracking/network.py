@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..runs.compiled import compiled, inner
-from .discs import DISC_COLUMNS, LIKELY, RADIUS, SCORE, SIGMA, VISIBLE, X, Y
+from .discs import CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, VISIBLE, X, Y
 
 WEIGHTS = Path(__file__).parent / "weights" / "detector.onnx"
 # Each cell of STRIDE pixels predicts the ball whose centre is near it: the offset in cells, the radius in units of
@@ -22,7 +22,7 @@ OUTPUTS = 6
 BEYOND = 128  # the grey that the network is shown outside a picture
 
 _GRAIN = 16  # pixels: the network's sides are multiples of this
-_BEST_RADIUS = 4.5  # pixels: a level of the pyramid is for radii from this to twice this
+BEST_RADIUS = 5.5  # pixels: a level of the pyramid is for radii from this to twice this
 _LEAST_RADIUS, _MOST_RADIUS = 3.5, 16.0  # pixels: what a level may report
 TINIEST = 1.6  # pixels: what the finest level may report
 _FAINTEST = 0.07  # the least score that is reported
@@ -52,7 +52,7 @@ class Window(NamedTuple):
 
 def level_for(radius: float) -> int:
     """The level at which the network sees a ball of that radius best."""
-    return max(math.floor(math.log2(radius / _BEST_RADIUS)), -int(radius < _LEAST_RADIUS))
+    return max(math.floor(math.log2(radius / BEST_RADIUS)), -1)
 
 
 class Network:
@@ -199,4 +199,4 @@ def distinct(discs: np.ndarray, settled: int) -> np.ndarray:
 def _is_marking(disc: np.ndarray, ball: np.ndarray) -> bool:
     inside = np.hypot(disc[X] - ball[X], disc[Y] - ball[Y]) < ball[RADIUS] - disc[RADIUS] / 2
     inside &= disc[RADIUS] > _LEAST_MARKING * ball[RADIUS]
-    return inside and 1 - ball[SCORE] < min(_MARKING_DOUBT * (1.005 - disc[SCORE]), LIKELY)
+    return inside and 1 - ball[SCORE] < min(_MARKING_DOUBT * (1.005 - disc[SCORE]), 1 - CERTAIN)

@@ -28,11 +28,10 @@ from .discs import (
 from .edge import is_clean
 from .footage import Footage
 from .link import BALL, BRIEF, DOUBTFUL, IGNORED, NEAR, link_tracklets
-from .network import TINIEST
 
 # Evidence that a tracklet is a ball is in log odds, starting from the detector's score.
 _SUREST = 6.0  # a higher score says no more
-_CLUE = 3.0  # for a clean edge, for being hit, or for being like a ball that moves
+_CLUE = 3.0  # for being hit, or for being like a ball that moves
 _MOTION = 2.5  # times the log of the diameters that it travels
 _BREVITY = 6.0  # against, over the number of its sightings
 _MISMATCH = 8.0  # against, times the log of its radius over the nearest ball's
@@ -153,9 +152,7 @@ def _tracklets(footage: Footage) -> list[Tracklet]:
         places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
         travel = np.hypot(*(places[-1] - places[0])) if len(places) > BRIEF else 0
         travel -= _PARALLAX * abs(shifts[frames[rows]] - shifts[frames[rows[0]]]).max()
-        # A few pixels are round whatever they show.
-        clean = is_clean(usual) and usual[RADIUS] > 2 * TINIEST and usual[CONTRAST] > FOREGROUND
-        evidence = min(np.log(score / max(1 - score, 1e-9)) + _CLUE * clean, _SUREST) - _BREVITY / len(rows)
+        evidence = min(np.log(score / max(1 - score, 1e-9)), _SUREST) - _BREVITY / len(rows)
         travel /= usual[RADIUS] + 6 * usual[SIGMA]
         tracklets.append(Tracklet(discs, rows, frames[rows], usual, float(travel), float(evidence)))
     return tracklets
@@ -190,7 +187,7 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     alike = [other for other in anchors if one.resembles(other)] if one.usual[CONTRAST] > FOREGROUND else []
     # The detector is less sure of a ball while it is blurred or half hidden.
     if one.moves or any(_meet(one, other) for other in alike):
-        return evidence + _CLUE * bool(alike)
+        return evidence + _CLUE * bool(alike or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
     raggedness = (one.usual[MISFIT] if one.usual[ARC] else 1.0) / max(other.usual[MISFIT] + 1e-9 for other in anchors)
     evidence -= np.log(max(raggedness / 2, 1))
@@ -221,7 +218,7 @@ def _is_under(one: Tracklet, other: Tracklet) -> bool:
         return False
     return bool(
         inside.sum() > len(one.rows) / 2
-        or (inside.any() and other.moves and not one.moves and one.evidence < _SUREST - 1)
+        or (inside.any() and other.moves and not one.moves and one.evidence + _BREVITY / len(one.rows) < _SUREST - 1)
     )
 
 

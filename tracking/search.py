@@ -29,7 +29,7 @@ from .discs import (
     Y,
 )
 from .edge import measure, scratch
-from .network import WEIGHTS, Network, Window, distinct, level_for
+from .network import BEST_RADIUS, WEIGHTS, Network, Window, distinct, level_for
 
 _TINY_PICTURE = 200  # pixels along the longer side: a smaller one is also searched at twice its size
 _LONGEST_SEARCH = 30  # frames for which every change is searched for a ball that was lost
@@ -93,9 +93,9 @@ class _Search:
         frame, time, waiting = block[len(found)], self.time + len(found), self.discs[:, PENDING] > 0
         sought = self.discs[waiting & np.isfinite(self.discs[:, X])]
         settled = len(discs := self.discs[~waiting])
-        discs = self._with_new(frame, discs, [_around(disc) for disc in sought])
+        discs = self._with_new(frame, discs, [window for disc in sought for window in _around(disc)])
         lost = sought[(sought[:, BEST] > CERTAIN) & ~_continue(sought, discs[settled:])]
-        self.wanted |= {level_for(radius): time + _LONGEST_SEARCH for radius in lost[:, RADIUS]}
+        self.wanted |= {level_for(radius) + up: time + _LONGEST_SEARCH for radius in lost[:, RADIUS] for up in (0, 1)}
         followed, discs = len(discs), self._search(frame, discs, time)
         _continue(lost, discs[followed:], anywhere=True)
         if (discs[followed:, BEST] > CERTAIN).sum() >= max(len(lost), 1):
@@ -107,6 +107,8 @@ class _Search:
         # A doubtful disc is not worth following while it changes but does not move.
         idle = (discs[:, BEST] < LIKELY) & (np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < SLOW * discs[:, RADIUS])
         idle[:settled] = idle[followed:] = False
+        # The search saw a small disc at too coarse a level, so the next frame has a closer look.
+        discs[followed:, PENDING] = (discs[followed:, RADIUS] < BEST_RADIUS) & (discs[followed:, SCORE] > LIKELY / 2)
         # A given ball that is absent is sought by its colour.
         apart = np.linalg.norm(self.given[:, None, RED : BLUE + 1] - discs[:, RED : BLUE + 1], axis=2)
         self.discs = np.vstack([discs[~idle], self.given[(apart > SAME_COLOR).all(axis=1)]])
@@ -150,7 +152,7 @@ class _Search:
             if _continue(disc[None], found[t].copy())[0]:
                 return
             for room in (0.5, FIRST_STEP * disc[BEST] ** 2):
-                new = self._with_new(block[t], found[t], [_around(disc, room)])[len(found[t]) :]
+                new = self._with_new(block[t], found[t], _around(disc, room))[len(found[t]) :]
                 if _continue(disc[None], new, anywhere=room > 1)[0]:
                     break
             else:
@@ -159,13 +161,12 @@ class _Search:
             found[t] = np.vstack([found[t], disc])
 
 
-def _around(disc: np.ndarray, room: float = 0.5) -> Window:
-    """Where a disc is, and where it is heading, with so many radii to spare."""
+def _around(disc: np.ndarray, room: float = 0.5) -> list[Window]:
+    """Where a disc is, and where it is heading, with so many radii to spare. A fast ball's blur needs a wider view."""
     x, y, radius, dx, dy = disc[[X, Y, RADIUS, STEP_X, STEP_Y]].tolist()
-    room *= radius
-    return Window(
-        level_for(radius), x + min(dx, 0) - room, y + min(dy, 0) - room, x + max(dx, 0) + room, y + max(dy, 0) + room
-    )
+    room, level = room * radius, level_for(radius)
+    box = x + min(dx, 0) - room, y + min(dy, 0) - room, x + max(dx, 0) + room, y + max(dy, 0) + room
+    return [Window(level + up, *box) for up in range(1 + (np.hypot(dx, dy) > radius))]
 
 
 def _continue(old: np.ndarray, new: np.ndarray, anywhere: bool = False) -> np.ndarray:
