@@ -17,7 +17,7 @@ VISIBLE = 5  # the share of it that nothing covers
 # The edge fit adds the rest:
 RED, GREEN, BLUE = 6, 7, 8
 SPREAD = 9  # of its colours about that one, as an RGB distance
-CONTRAST = 10  # its RGB distance from the background picture under it
+CONTRAST = 10  # its RMS distance in RGB from the background picture under it
 SOFTNESS = 11  # the width over which its edge fades
 ARC = 12  # the share of its edge that shows
 MISFIT = 13  # the mean distance of that edge from the circle; 0 if there was no fit

@@ -35,7 +35,7 @@ INTERIOR = np.array([np.sqrt((n + 0.5) / 32) * np.array([np.cos(2.4 * n), np.sin
 # ground outside it differs from the background picture: by a shadow, a flicker, or wholly if there is no picture.
 _PULL, _STIFFNESS, _NORMAL_X, _NORMAL_Y, _PAINT, _LIGHT, _SECTOR_COLUMNS = 0, 1, 2, 3, 4, 7, 10
 _MOST_RING_PIXELS = 1 << 15
-_FAINT_CONTRAST = 25.0  # RGB distance: a fainter edge counts less
+_FAINT_CONTRAST, _HUE_WEIGHT = 25.0, 0.1  # levels: a fainter edge counts less; one of hue alone counts by this weight
 # Video keeps chroma at half resolution, so brightness places an edge, unless it varies within the ball or the ground.
 _CHROMA_WEIGHT, _SHADING_LEVELS = 0.02, 4.0
 _NOISE_LEVELS = 7.0  # smaller differences between sectors are compression's
@@ -139,12 +139,12 @@ def read_color(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index
                 here, i, j = pixel(frame, int(py), int(px)), int(py), int(px)
                 apart, off = np.sqrt(squared_distance(here, color)), squared_distance(here, pixel(backdrop, i, j))
                 weight = 0.01 if shared >> n & 1 or backdrop[i, j, 3] == HIDDEN else 1.0
-                spread, contrast, count = spread + weight * apart, contrast + weight * np.sqrt(off), count + weight
+                spread, contrast, count = spread + weight * apart, contrast + weight * off, count + weight
                 # Where the background shows, as inside a ring or beside a post, is not the ball.
                 weight *= (off + 1) / (off + _FAINT_CONTRAST**2) / (apart + _SHADING_LEVELS if turn else 1.0)
                 total, weights = plus(total, here, weight), weights + weight
         color = total[0] / weights, total[1] / weights, total[2] / weights
-        disc[SPREAD], disc[CONTRAST] = spread / count, contrast / count
+        disc[SPREAD], disc[CONTRAST] = spread / count, np.sqrt(contrast / count)
     disc[RED], disc[GREEN], disc[BLUE] = color
 
 
@@ -281,7 +281,8 @@ def _gather(
                 power = edge_dot(full, full, chroma) + 1e-6
                 cover = edge_dot(minus(pixel(frame, i, j), ground), full, chroma) / power
                 ring[count, 0], ring[count, 1], ring[count, 2] = j + 0.5, i + 0.5, min(max(cover, -0.3), 1.3)
-                ring[count, 3], ring[count, 4] = power / (power + _FAINT_CONTRAST**2), s
+                bold = power + _HUE_WEIGHT * dot(full, full)
+                ring[count, 3], ring[count, 4] = bold / (bold + _FAINT_CONTRAST**2), s
                 count += 1
     for other in range(len(discs)):
         ox, oy, reach = discs[other, X], discs[other, Y], discs[other, RADIUS] + band - 0.5

@@ -16,6 +16,7 @@ from .discs import (
     FIRST_STEP,
     FOREGROUND,
     LARGEST,
+    LIKELY,
     RADIUS,
     RED,
     SCORE,
@@ -127,7 +128,7 @@ def match(
     for d in range(len(discs)):
         disc, ground, closest = discs[d], (grounds[d, 0], grounds[d, 1], grounds[d, 2]), np.inf
         doubt = (1 - disc[SCORE]) * (2 if disc[CONTRAST] > FOREGROUND else 4) * _MOST_UNLIKE
-        leeway = disc[SPREAD] * disc[SCORE]  # a marked ball changes colour as it turns
+        leeway = max(disc[SPREAD] - SAME_COLOR / 2, 0.0) * disc[SCORE]  # a marked ball changes colour as it turns
         for n in range(count):
             away, size = np.inf, disc[RADIUS] / balls[n, 0]
             for k in range(len(predictions)):
@@ -139,7 +140,9 @@ def match(
                 closest = min(closest, errors[n, d])
                 unlike = min(40 * (size - 1) ** 2, _MOST_UNLIKE) + doubt
                 costs[n, d] = _FARTHEST * (1 - 1 / np.sqrt(1 + away / 2)) + unlike
-                if errors[n, d] > SAME_COLOR + leeway and not (away < NEAR**2 and disc[SCORE] > CERTAIN):
+                if errors[n, d] > SAME_COLOR + leeway and not (
+                    away < NEAR**2 and disc[SCORE] > (LIKELY if away < 1 else CERTAIN)
+                ):
                     costs[n, d] = _NEVER
         for n in range(count):
             tolerance = min(SAME_COLOR, closest + SAME_COLOR / 2) + leeway

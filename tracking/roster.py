@@ -110,8 +110,16 @@ class Roster(NamedTuple):
         """(N, DISC_COLUMNS) each ball's median disc, in the colour that it has once it has taken shape."""
         sightings = [np.concatenate([piece.discs for piece in ball]) for ball in self.balls]
         usual = np.array([_median(discs) for discs in sightings])
-        usual[:, RED : BLUE + 1] = [_median(discs[:_FIRST_SIGHTINGS][-3:, RED : BLUE + 1]) for discs in sightings]
+        usual[:, RED : BLUE + 1] = [_first_color(discs) for discs in sightings]
         return usual
+
+
+def _first_color(discs: np.ndarray) -> np.ndarray:
+    """The first colour that lasts a few sightings: a generated ball may begin faint, and a filmed one in a hand."""
+    colors = discs[:, RED : BLUE + 1]
+    changes = np.linalg.norm(colors[BRIEF + 1 :] - colors[: -BRIEF - 1], axis=1)
+    first = int(np.argmax(changes < SAME_COLOR / 4)) if len(changes) else 0
+    return _median(colors[first : first + 2 * BRIEF + 1])
 
 
 def _median(rows: np.ndarray) -> np.ndarray:
@@ -186,6 +194,8 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     evidence = -_MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
     alike = [other for other in anchors if one.resembles(other)] if one.usual[CONTRAST] > FOREGROUND else []
     # The detector is less sure of a ball while it is blurred or half hidden.
+    if one.moves and one.usual[ARC] > COVERED and any(map(one.has_color_of, anchors)):
+        return _CLUE
     if one.moves or any(_meet(one, other) for other in alike):
         return evidence + _CLUE * bool(alike or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
@@ -234,7 +244,12 @@ def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: li
             continue
         lasts = len(one.rows) > min(BRIEF, (len(footage.poses) - 1) // 2)
         first = one.moves and not any(piece.moves for ball in balls for piece in ball)
-        arrives = one.moves and (side is not None or one.discs[0, VISIBLE] < COVERED)
+        stays = (
+            len(one.rows) > _FIRST_SIGHTINGS
+            or _side_crossed(one, -1, footage) is not None
+            or one.frames[-1] == len(footage.poses) - 1
+        )
+        arrives = one.moves and stays and (side is not None or one.discs[0, VISIBLE] < COVERED)
         if one in pointed or (lasts and (one.frames[0] < max(context - 1, opening) or first or arrives)):
             balls.append([one])
     return balls

@@ -13,7 +13,7 @@ _GOLDEN = (1 + 5**0.5) / 2
 # The twelve corners of an icosahedron, where a football has its patches.
 _PATCHES = np.array([np.roll((0, a, b * _GOLDEN), n) for n in range(3) for a in (1, -1) for b in (1, -1)]) / 1.902
 MARKINGS = ("plain", "stripe", "number", "seams", "patches", "holes", "halves", "print", "mirror", "outline", "ring")
-_MARKING_SHARES = np.array([42, 10, 7, 9, 7, 3, 4, 8, 4, 4, 2]) / 100
+_MARKING_SHARES = np.array([40, 14, 7, 8, 6, 3, 4, 7, 3, 4, 4]) / 100
 
 
 @dataclass(frozen=True)
@@ -24,27 +24,35 @@ class Style:
     ambient: float  # 1 is a flat drawing
     gloss: float  # levels
     marking: str
+    ink: np.ndarray | None  # (3,) for every marking, if it is to be nearly the ground's colour
 
     @classmethod
-    def random(cls, rng: Generator) -> "Style":
-        light, flat = rng.normal(size=3), rng.random() < 0.27
+    def random(cls, rng: Generator, ground: np.ndarray) -> "Style":
+        light, flat = rng.normal(size=3), rng.random() < 0.33
         light[1:] = -abs(light[1]) if rng.random() < 0.5 else light[1], abs(light[2]) + 0.2
         ambient, gloss = (1.0, 0.0) if flat else (rng.uniform(0.12, 0.95), 300 * rng.random() ** 2.5)
-        return cls(light / np.linalg.norm(light), ambient, gloss, rng.choice(MARKINGS, p=_MARKING_SHARES))
+        ink = (ground + rng.normal(0, 16, 3)).clip(0, 255) if rng.random() < 0.25 else None
+        return cls(light / np.linalg.norm(light), ambient, gloss, rng.choice(MARKINGS, p=_MARKING_SHARES), ink)
 
 
-def _marked(rng: Generator, marking: str, paint: np.ndarray, normals: np.ndarray, radius: float) -> np.ndarray:
+def _marked(rng: Generator, style: Style, paint: np.ndarray, normals: np.ndarray, radius: float) -> np.ndarray:
     """(S, S, 3) the ball's surface, turned at random."""
     side, skin = len(normals), np.tile(paint, (*normals.shape[:2], 1))
-    if marking == "plain":
+    marking = style.marking
+    if marking == "plain" or rng.random() < 0.15:
         return skin
     points = normals @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    along, across = direction(rng.uniform(0, 7) + np.array([0, np.pi / 2]))
+    if rng.random() < 0.25:  # seen square on, as it is drawn
+        points = np.dstack([normals[..., :2] @ along, normals[..., :2] @ across, normals[..., 2]])
     pole, ink = points[..., 0], color(rng) if rng.random() < 0.4 else np.full(3, 240 if paint.mean() < 170 else 25)
+    white, ink = (np.full(3, 238), ink) if style.ink is None else (style.ink, style.ink)
     if marking in ("stripe", "number"):
         spot = normals[..., 2] if rng.random() < 0.3 else abs(points[..., 1])
-        skin[(abs(pole) > rng.uniform(0.45, 0.65)) & (marking == "stripe")] = 238
-        skin[spot > rng.uniform(0.84, 0.95)] = 238
-        skin[(spot > 0.96) & (clouds(rng, (side // 2 + 2,) * 2, side)[..., 0] > 0)] = 25
+        skin[(abs(pole) > rng.uniform(0.45, 0.65)) & (marking == "stripe")] = white
+        numbered = marking == "number" or rng.random() < 0.6
+        skin[(spot > rng.uniform(0.84, 0.95)) & numbered] = 238
+        skin[(spot > 0.96) & numbered & (clouds(rng, (side // 2 + 2,) * 2, side)[..., 0] > 0)] = 25
     elif marking == "seams":
         curve = points[..., 2] - rng.uniform(0, 1.2) * (pole**2 - points[..., 1] ** 2)
         skin[(abs(curve) < rng.uniform(0.04, 0.13)) | (abs(pole) < rng.uniform(-0.05, 0.05))] = ink
@@ -74,17 +82,17 @@ def draw_ball(
 
     `blur` is the length of its motion blur, in pixels.
     """
-    squash = log_uniform(rng, 1, 1.28 if rng.random() < 0.2 else 1.04)
+    squash = log_uniform(rng, 1, 1.42 if rng.random() < 0.22 else 1.04)
     half = int(1.1 * radius * squash + blur / 2 + 3)
     side = 2 * half + 1
     places = np.stack(np.meshgrid(*(np.arange(-half, half + 1) + 0.5 - shift for shift in offset)), axis=-1) / radius
     if rng.random() < 0.15:  # a video model's wobbling edge
         places += clouds(rng, (int(rng.integers(3, 7)),) * 2, side, 2) * rng.uniform(0.02, 0.11)
     axis = direction(rng.uniform(0, np.pi))
-    places += (squash - 1) * (2 * (places @ axis)[..., None] * axis - places)
+    places = places / squash + (squash - 1 / squash) * (places @ axis)[..., None] * axis
     out = np.hypot(places[..., 0], places[..., 1])
     normals = np.dstack([places / np.maximum(out, 1)[..., None], np.sqrt((1 - out**2).clip(0))])
-    skin = _marked(rng, style.marking if rng.random() < 0.85 else "plain", paint, normals, radius)
+    skin = _marked(rng, style, paint, normals, radius)
     cover = ((1 - out) * radius + 0.5).clip(0, 1) * ~(np.isnan(skin[..., 0]) & (radius > 4.5))
     skin = np.where(np.isnan(skin), paint, skin)
     if style.ambient < 1:

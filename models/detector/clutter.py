@@ -63,7 +63,7 @@ def _shape(rng: Generator, mask: np.ndarray, at: np.ndarray, size: float) -> Non
         origin, scale = (at - (20, 0)).astype(int).tolist(), log_uniform(rng, 0.2, 0.9)
         cv2.putText(mask, text, origin, int(rng.integers(4)), scale, 255, int(rng.integers(1, 3)), cv2.LINE_AA)
     elif kind < 0.92:
-        axes = 3 * size, size * rng.uniform(0.4, 1.3)
+        axes = 3 * size, size * rng.uniform(0.4, 1.1)
         cv2.ellipse(mask, (at.tolist(), axes, np.degrees(upright)), 255, -1, cv2.LINE_AA)
     elif kind < 0.96:  # specks, smaller than any ball
         for speck in at + rng.normal(0, 15, (rng.integers(1, 8), 2)):

@@ -66,7 +66,7 @@ class DetectionObjective(nn.Module):
         # The scale learns from the error, but does not excuse it.
         calibration = off.detach() * 2**0.5 / found[LOG_SIGMA].exp() + found[LOG_SIGMA]
         covered = entropy(found[VISIBLE_LOGIT], visible.clamp(0, 1), reduction="none")
-        shape = 2 * off / radius.sqrt() + 2 * missized + 0.1 * calibration + 0.5 * covered
+        shape = 2 * off / radius.sqrt() + 2 * missized + 0.1 * calibration + covered
         presence, total = missed + imagined, weight.sum().clamp(1)
         return {
             "loss": (presence + weight @ shape) / total,
@@ -76,7 +76,7 @@ class DetectionObjective(nn.Module):
 
 
 def _varied(rng: np.random.Generator, scene: TrainingScene) -> TrainingScene:
-    picture, balls = scene.picture[..., rng.permutation(3)], scene.balls.copy()
+    picture, balls = scene.picture[..., rng.permutation(3) if rng.random() < 0.5 else slice(None)], scene.balls.copy()
     if rng.random() < 0.5:
         picture, balls[:, 0] = picture[:, ::-1], SIDE - balls[:, 0]
     if rng.random() < 0.3:  # mostly upright, since a reflection lies below its ball

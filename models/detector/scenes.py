@@ -14,6 +14,7 @@ from .paint import color, ground, log_uniform
 SIDE = 80  # pixels
 
 _RADII = 2.3, 19.0  # pixels
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PAD = 72  # room for balls and their blur beyond the edges
 
 
@@ -38,7 +39,7 @@ def draw_scene(rng: Generator) -> TrainingScene:
     areas = covers.sum(axis=(1, 2)) + 1e-3
     for x, y, radius in circles[rng.random(len(circles)) < 0.35 / max(len(circles), 1) ** 0.5]:
         at = (x, y) + direction(rng.uniform(0, 7)) * radius * rng.uniform(0.3, 1.8)
-        covers *= 1 - add_clutter(rng, picture, at, radius * log_uniform(rng, 0.15, 1.2))
+        covers *= 1 - add_clutter(rng, picture, at, radius * log_uniform(rng, 0.15, 2))
     for n in range(1, len(circles)):
         covers[:n] *= 1 - covers[n]
     shown = covers.sum(axis=(1, 2))
@@ -90,7 +91,7 @@ def _cast_shadows(rng: Generator, picture: np.ndarray, circles: np.ndarray) -> N
 
 def _add_balls(rng: Generator, picture: np.ndarray, circles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The picture with balls, their strings and their reflections; and each ball's cover, (n, SIDE, SIDE)."""
-    style, shared, alike = Style.random(rng), color(rng), rng.random() < 0.35
+    style, shared, alike = Style.random(rng, picture.mean(axis=(0, 1))), color(rng), rng.random() < 0.35
     mirror, hung = rng.uniform(0.12, 0.55) * (rng.random() < 0.13), rng.random() < 0.12 and len(circles) < 5
     moving = rng.random() < (0.35 if len(circles) < 7 else 0.1)
     canvas = np.pad(picture, ((_PAD, _PAD), (_PAD, _PAD), (0, 0)))
@@ -99,7 +100,11 @@ def _add_balls(rng: Generator, picture: np.ndarray, circles: np.ndarray) -> tupl
         paint = shared if alike else color(rng)
         if rng.random() < 0.12:  # hardly stands out
             paint = (picture[int(y), int(x)] + rng.normal(0, 32, 3)).clip(0, 255).astype(np.float32)
-        blur = min(radius * log_uniform(rng, 0.3, 5), 44) * (moving and rng.random() < 0.8)
+        elif rng.random() < 0.2:  # as bright as its ground, so that only its hue shows it
+            paint = (paint + (picture[int(y), int(x)] - paint) @ _LUMA).clip(0, 255)
+        blur = min(radius * (log_uniform(rng, 0.3, 4) if rng.random() < 0.6 else rng.uniform(2, 6)), 48) * (
+            moving and rng.random() < 0.8
+        )
         ball = draw_ball(rng, style, paint, radius, np.array([x, y]) % 1, blur)
         top, left = (int(place) + _PAD - len(ball) // 2 for place in (y, x))
         covers[n, top : top + len(ball), left : left + len(ball)] = ball[..., 3]
@@ -124,6 +129,9 @@ def _through_a_camera(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, 
     if rng.random() < 0.5:
         soft = cv2.GaussianBlur(picture, (0, 0), log_uniform(rng, 0.35, 1.3))
         picture = soft if rng.random() < 0.8 else 1.7 * picture - 0.7 * soft
+    if rng.random() < 0.4:  # video keeps colour at a lower resolution than brightness
+        soft = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.6, 1.8))
+        picture = soft + ((picture - soft) @ _LUMA)[..., None]
     if rng.random() < 0.35:
         gain = rng.uniform(0.3, 1.1, 3).astype(np.float32)
         picture = picture * gain + rng.random() * (1 - gain).clip(0) * 120
