@@ -26,6 +26,7 @@ BEST_RADIUS = 5.5  # pixels: a level of the pyramid is for radii from this to tw
 _LEAST_RADIUS, _MOST_RADIUS = 3.5, 16.0  # pixels: what a level may report
 TINIEST = 1.6  # pixels: what the finest level may report
 _FAINTEST = 0.07  # the least score that is reported
+_VAGUE = 0.09  # of a radius plus a cell: a larger sigma lowers the score
 _DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, and a disc this much smaller is a marking
 
 _LEAST_MARKING = 0.15  # of its ball's radius: a smaller disc may be a ball before something large and round
@@ -149,10 +150,13 @@ def _decode(cells: np.ndarray, inside: np.ndarray, least_radius: float) -> np.nd
     for i in range(height):
         for j in range(width):
             if cells[LOGIT, i, j] > np.log(_FAINTEST / (1 - _FAINTEST)):
-                vote, cell, count = votes[count], cells[:, i, j], count + 1
+                vote, cell = votes[count], cells[:, i, j]
                 vote[X], vote[Y] = STRIDE * (j + 0.5 + cell[DX]), STRIDE * (i + 0.5 + cell[DY])
                 vote[RADIUS], vote[SIGMA] = UNIT_RADIUS * np.exp(cell[LOG_RADIUS]), np.exp(cell[LOG_SIGMA])
-                vote[SCORE], vote[VISIBLE] = 1 / (1 + np.exp(-cell[LOGIT])), 1 / (1 + np.exp(-cell[VISIBLE_LOGIT]))
+                # Between the balls of a heap, a cell is sure that one is near, and cannot say where.
+                vagueness = 1 + (vote[SIGMA] / (_VAGUE * (vote[RADIUS] + STRIDE))) ** 6
+                vote[SCORE] = 1 / (1 + vagueness * np.exp(-cell[LOGIT]))
+                vote[VISIBLE], count = 1 / (1 + np.exp(-cell[VISIBLE_LOGIT])), count + (vote[SCORE] > _FAINTEST)
     discs, found = np.zeros((count, DISC_COLUMNS)), 0
     while count:
         best, disc, total = 0, discs[found], 0.0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runs.compiled import compiled
 from .background import colors_at
 from .colors import SAME_COLOR
 from .discs import (
@@ -19,8 +20,10 @@ from .discs import (
     RED,
     SCORE,
     SIGMA,
+    SMALLEST,
     SPREAD,
     VISIBLE,
+    Detections,
     Point,
     X,
     Y,
@@ -39,6 +42,8 @@ _MARGIN = 3.0  # a ball has no less evidence than the likeliest one, less this
 _PARALLAX = 0.3  # of the camera's travel: what still things at other depths may seem to move
 _CONTACT = 0.85, 1.2  # sums of radii: the least distance of two balls that collide
 _SAME_SIZE = 1.4  # the ratio of radii within which two tracklets may be one ball's
+_FORMING = 0.05  # of its sightings
+_CROWDED = 1.35  # radii: a thing that is mostly this near to far surer ones is a gap between them
 _FIRST_SIGHTINGS = 7  # a tracklet with no more is a glimpse
 
 
@@ -115,11 +120,10 @@ class Roster(NamedTuple):
 
 
 def _first_color(discs: np.ndarray) -> np.ndarray:
-    """The first colour that lasts a few sightings: a generated ball may begin faint, and a filmed one in a hand."""
+    """A ball's early colour, unless it had that only while it took shape, as a generated ball may."""
     colors = discs[:, RED : BLUE + 1]
-    changes = np.linalg.norm(colors[BRIEF + 1 :] - colors[: -BRIEF - 1], axis=1)
-    first = int(np.argmax(changes < SAME_COLOR / 4)) if len(changes) else 0
-    return _median(colors[first : first + 2 * BRIEF + 1])
+    early = _median(colors[:_FIRST_SIGHTINGS])
+    return early if (np.linalg.norm(colors - early, axis=1) < SAME_COLOR).mean() > _FORMING else _median(colors)
 
 
 def _median(rows: np.ndarray) -> np.ndarray:
@@ -131,7 +135,7 @@ def find_roster(footage: Footage, context: int, points: Sequence[Point] = ()) ->
     tracklets, ranks = _tracklets(footage), np.full(len(footage.detections.discs), DOUBTFUL)
     aimed = [_pointed_at(point, tracklets, footage) for point in points]
     pointed, missed = [one for one in aimed if one], [n for n, one in enumerate(aimed) if not one]
-    chosen = _choose(tracklets, pointed, len(footage.poses))
+    chosen = _choose(tracklets, pointed, footage.detections)
     for tracklet in tracklets:
         # What lasts is known for what it is; a glimpse may still be a ball, where one is expected.
         lasting = len(tracklet.rows) > _FIRST_SIGHTINGS and not (
@@ -153,8 +157,8 @@ def _tracklets(footage: Footage) -> list[Tracklet]:
     order, frames, shifts = np.argsort(numbers, kind="stable"), found.frames, footage.poses[:, 1]
     for rows in np.split(order, 1 + np.flatnonzero(np.diff(numbers[order]))) if len(order) else ():
         discs = found.discs[rows]
-        ranked = np.sort(discs, axis=0)
-        usual, score = ranked[len(rows) // 2], ranked[2 * (len(rows) - 1) // 3, SCORE]
+        usual, scores = _median(discs), np.unique(discs[:, SCORE])  # a disc that is repeated is no new opinion
+        score = scores[round(2 * (len(scores) - 1) / 3)]
         # A chain of blotches in the background is no motion, and nor is one stray sighting.
         places = np.sort(discs[discs[:, CONTRAST] > FOREGROUND, : Y + 1], axis=0)
         places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
@@ -176,17 +180,21 @@ def _pointed_at(point: Point, tracklets: list[Tracklet], footage: Footage) -> Tr
     return max(near, key=lambda one: near[one] + one.merit, default=None)
 
 
-def _choose(tracklets: list[Tracklet], pointed: list[Tracklet], frames: int) -> list[Tracklet]:
+def _choose(tracklets: list[Tracklet], pointed: list[Tracklet], found: Detections) -> list[Tracklet]:
     """The tracklets that are balls: the likeliest, those that move and are about as likely, and what matches them."""
     likely = [one for one in tracklets if max(one.merit, one.evidence + _BREVITY / len(one.rows)) > 0 or one in pointed]
-    likely = [one for one in likely if one in pointed or not any(_is_under(one, other) for other in likely)]
+    likely = [
+        one
+        for one, alone in zip(likely, _standing_alone(likely, found) if likely else (), strict=True)
+        if alone or one in pointed
+    ]
     if not likely:
         return []
     best = max(pointed or likely, key=lambda one: one.merit)
     least = max(best.evidence - _MARGIN, best.evidence / 2)
     anchors = list(dict.fromkeys([best, *pointed, *(one for one in likely if one.travel > 2 and one.evidence > least)]))
     others = (one for one in likely if one not in anchors)
-    return anchors + [one for one in others if one.evidence + _likeness(one, anchors, frames, least) > least]
+    return anchors + [one for one in others if one.evidence + _likeness(one, anchors, len(found), least) > least]
 
 
 def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float) -> float:
@@ -194,7 +202,8 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     evidence = -_MISMATCH * min(abs(np.log(one.radius / other.radius)) for other in anchors)
     alike = [other for other in anchors if one.resembles(other)] if one.usual[CONTRAST] > FOREGROUND else []
     # The detector is less sure of a ball while it is blurred or half hidden.
-    if one.moves and one.usual[ARC] > COVERED and any(map(one.has_color_of, anchors)):
+    kin = any(one.has_color_of(other) and SMALLEST < one.radius / other.radius < 1 / SMALLEST for other in anchors)
+    if one.moves and kin and one.usual[ARC] > COVERED:
         return _CLUE
     if one.moves or any(_meet(one, other) for other in alike):
         return evidence + _CLUE * bool(alike or is_clean(one.usual))
@@ -219,17 +228,36 @@ def _is_hit(still: Tracklet, mover: Tracklet) -> bool:
     return mover.moves and _CONTACT[0] < nearest < _CONTACT[1]
 
 
-def _is_under(one: Tracklet, other: Tracklet) -> bool:
-    """Whether one is the other's marking or double, which stays on it; or a doubtful still thing that it runs over."""
-    if (one.evidence + np.log(one.radius), one.rows[0]) >= (other.evidence + np.log(other.radius), other.rows[0]):
-        return False
-    inside = one.distances(other) < max(one.radius, other.radius)
-    if one.moves and not other.moves and one.radius < other.radius / 4:  # a ball before something large and round
-        return False
-    return bool(
-        inside.sum() > len(one.rows) / 2
-        or (inside.any() and other.moves and not one.moves and one.evidence + _BREVITY / len(one.rows) < _SUREST - 1)
-    )
+def _standing_alone(tracklets: list[Tracklet], found: Detections) -> np.ndarray:
+    """(n,) which are no surer tracklet's marking or double, no gap in a heap, and no doubtful thing that is run over."""
+    evidence, moves, lengths = np.array([(one.evidence, one.moves, len(one.rows)) for one in tracklets]).T
+    numbers = np.full(len(found.discs), -1)
+    for n, one in enumerate(tracklets):
+        numbers[one.rows] = n
+    under, crossed = _count_overlaps(found.discs, found.starts, numbers, evidence.copy(), moves > 0)
+    return (under <= lengths / 2) & ~((crossed > 0) & (evidence + _BREVITY / lengths < _SUREST - 1))
+
+
+@compiled
+def _count_overlaps(
+    discs: np.ndarray, starts: np.ndarray, numbers: np.ndarray, evidence: np.ndarray, moves: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each tracklet, the frames in which it lies under a surer one; and those in which, at rest, it is run over."""
+    under, crossed = np.zeros(len(moves)), np.zeros(len(moves))
+    for t in range(len(starts) - 1):
+        for a in range(starts[t], starts[t + 1]):
+            n, covered = numbers[a], False
+            for b in range(starts[t], starts[t + 1] if n >= 0 else 0):
+                m, size = numbers[b], discs[a, RADIUS] / discs[b, RADIUS]
+                lead = evidence[m] - evidence[n] - np.log(size)
+                if m >= 0 and m != n and (lead, m) > (0.0, n):
+                    apart = np.hypot(discs[a, X] - discs[b, X], discs[a, Y] - discs[b, Y])
+                    apart /= max(discs[a, RADIUS], discs[b, RADIUS])
+                    passing = moves[n] and not moves[m] and size < SMALLEST / 2  # before something large and round
+                    covered |= not passing and apart < (_CROWDED if lead > _MARGIN / 2 and size > SMALLEST else 1.0)
+                    crossed[n] += apart < 1 and moves[m] and not moves[n]
+            under[n] += covered
+    return under, crossed
 
 
 def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: list[Tracklet]) -> list[list[Tracklet]]:

@@ -22,6 +22,7 @@ from .discs import (
     RADIUS,
     RED,
     SCORE,
+    SMALLEST,
     SOFTNESS,
     Detections,
     Hints,
@@ -104,8 +105,11 @@ class _Search:
             self._trace_back(block, found, disc)
         found.append(discs.copy())
         self.usual_levels |= {level_for(radius) for radius in discs[discs[:, SCORE] > CERTAIN, RADIUS]}
-        # A doubtful disc is not worth following while it changes but does not move.
+        # A doubtful disc is not worth following while it changes but does not move, or if it is far too small.
         idle = (discs[:, BEST] < LIKELY) & (np.hypot(discs[:, STEP_X], discs[:, STEP_Y]) < SLOW * discs[:, RADIUS])
+        idle |= (discs[:, BEST] < CERTAIN) & (
+            discs[:, RADIUS] < SMALLEST * 2.0 ** min(self.usual_levels, default=-1) * BEST_RADIUS
+        )
         idle[:settled] = idle[followed:] = False
         # The search saw a small disc at too coarse a level, so the next frame has a closer look.
         discs[followed:, PENDING] = (discs[followed:, RADIUS] < BEST_RADIUS) & (discs[followed:, SCORE] > LIKELY / 2)
