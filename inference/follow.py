@@ -9,7 +9,7 @@ from ..sim.look import HIDDEN
 from ..sim.scene import OPEN_WALLS, Physics, Scene
 from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
 from ..tracking.background import colors_at
-from ..tracking.colors import SAME_COLOR, pixel_near, squared_distance
+from ..tracking.colors import SAME_COLOR, disc_color, pixel_near, squared_distance
 from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, LARGEST, RADIUS, SCORE, SMALLEST, VISIBLE, X, Y
 from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match, resemble
 from ..tracking.roster import Roster
@@ -91,7 +91,7 @@ def _follow(
     """`arrivals` (N,) is the row of each ball's first disc, or -1 where the scene was given."""
     (owners, centers, status, hidden), count, scale = outputs, len(balls), clip.scale
     predictions, reach, measured = np.empty((3, count, 2)), np.empty(count), np.empty((count, 2))
-    gate = np.full(count, NEAR)
+    gate, own = np.full(count, NEAR), balls.copy()  # `balls` may change, but a ball's own colour is never wrong
     gone, covered = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for n in range(count):  # a ball may not have come in yet
         gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
@@ -121,6 +121,9 @@ def _follow(
                 chosen[n] = -1  # a ball that has left does not come back as something that stayed
             if chosen[n] >= 0:
                 disc = discs[chosen[n]]
+                proper[n] |= (
+                    squared_distance(disc_color(disc), (own[n, 1], own[n, 2], own[n, 3])) < (SAME_COLOR / 2) ** 2
+                )
                 gone[n] = _is_out(clip, t, disc, -_OUT * disc[RADIUS], physics.walls)
                 owners[first + chosen[n]], status[t, n] = n, SEEN if proper[n] else WRONG_COLOR
                 centers[t, n, 0], centers[t, n, 1] = disc[X], disc[Y]

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
-from ..runs.compiled import compiled, inner
-from .discs import CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, VISIBLE, X, Y
+from ..runs.compiled import compiled
+from .discs import DISC_COLUMNS, RADIUS, SCORE, SIGMA, VISIBLE, X, Y
 
 WEIGHTS = Path(__file__).parent / "weights" / "detector.onnx"
 # Each cell of STRIDE pixels predicts the ball whose centre is near it: the offset in cells, the radius in units of
@@ -27,10 +27,8 @@ _LEAST_RADIUS, _MOST_RADIUS = 3.5, 16.0  # pixels: what a level may report
 TINIEST = 1.6  # pixels: what the finest level may report
 _FAINTEST = 0.07  # the least score that is reported
 _VAGUE = 0.09  # of a radius plus a cell: a larger sigma lowers the score
-_DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, and a disc this much smaller is a marking
+DUPLICATE = 0.6  # radii: centres nearer than this are one ball's, unless one disc is as much smaller
 
-_LEAST_MARKING = 0.15  # of its ball's radius: a smaller disc may be a ball before something large and round
-_MARKING_DOUBT = 4.0  # a ball is at most this many times as doubtful as its marking: a heap, or a plate, is more so
 
 _loaded = threading.local()  # a network holds its activations, so threads cannot share one
 
@@ -164,7 +162,7 @@ def _decode(cells: np.ndarray, inside: np.ndarray, least_radius: float) -> np.nd
             best = n if votes[n, SCORE] > votes[best, SCORE] else best
         x, y, radius, score, left = votes[best, X], votes[best, Y], votes[best, RADIUS], votes[best, SCORE], 0
         for n in range(count):
-            same = np.hypot(votes[n, X] - x, votes[n, Y] - y) < max(_DUPLICATE * radius, STRIDE / 2)
+            same = np.hypot(votes[n, X] - x, votes[n, Y] - y) < max(DUPLICATE * radius, STRIDE / 2)
             weight = same * (votes[n, SCORE] / votes[n, SIGMA]) ** 2
             for column in range(VISIBLE + 1):
                 disc[column] += weight * votes[n, column]
@@ -181,26 +179,13 @@ def _decode(cells: np.ndarray, inside: np.ndarray, least_radius: float) -> np.nd
 
 @compiled
 def distinct(discs: np.ndarray, settled: int) -> np.ndarray:
-    """(n,) which discs are neither a duplicate nor a ball's marking. The first `settled` are kept in any case."""
-    kept = np.ones(len(discs), np.bool_)
+    """(n,) which discs are no duplicate of a surer one. The first `settled` are kept in any case."""
+    kept, merits = np.ones(len(discs), np.bool_), discs[:, SCORE] * discs[:, RADIUS] / discs[:, SIGMA]
     for n in range(settled, len(discs)):
-        disc = discs[n]
         for m in range(len(discs)):
-            other = discs[m]
-            apart = np.hypot(disc[X] - other[X], disc[Y] - other[Y])
-            if disc[RADIUS] < _DUPLICATE * other[RADIUS]:
-                beaten = _is_marking(disc, other)
-            else:
-                surer = (other[SCORE] / other[SIGMA] * other[RADIUS], m) > (disc[SCORE] / disc[SIGMA] * disc[RADIUS], n)
-                alike = other[RADIUS] > _DUPLICATE * disc[RADIUS] or not _is_marking(other, disc)
-                near = apart < _DUPLICATE * max(disc[RADIUS], other[RADIUS])
-                beaten = near and alike and (m < settled or surer)
-            kept[n] &= not (beaten and m != n and kept[m])
+            small, large = min(discs[n, RADIUS], discs[m, RADIUS]), max(discs[n, RADIUS], discs[m, RADIUS])
+            same = np.hypot(discs[n, X] - discs[m, X], discs[n, Y] - discs[m, Y]) < DUPLICATE * large
+            kept[n] &= not (
+                same and small > DUPLICATE * large and kept[m] and (m < settled or (merits[m], m) > (merits[n], n))
+            )
     return kept
-
-
-@inner
-def _is_marking(disc: np.ndarray, ball: np.ndarray) -> bool:
-    inside = np.hypot(disc[X] - ball[X], disc[Y] - ball[Y]) < ball[RADIUS] - disc[RADIUS] / 2
-    inside &= disc[RADIUS] > _LEAST_MARKING * ball[RADIUS]
-    return inside and 1 - ball[SCORE] < min(_MARKING_DOUBT * (1.005 - disc[SCORE]), 1 - CERTAIN)

@@ -78,13 +78,6 @@ class Tracklet:
         apart = np.linalg.norm((self.usual - other.usual)[RED : BLUE + 1])
         return bool(apart < SAME_COLOR + min(self.usual[SPREAD], other.usual[SPREAD]))
 
-    def distances(self, other: "Tracklet") -> np.ndarray:
-        """Between the two centres, in the frames that show both."""
-        if self.frames[0] > other.frames[-1] or other.frames[0] > self.frames[-1]:
-            return np.empty(0)
-        theirs = np.searchsorted(other.frames, self.frames).clip(max=len(other.frames) - 1)
-        return np.hypot(*(self.discs[:, : Y + 1] - other.discs[theirs, : Y + 1])[other.frames[theirs] == self.frames].T)
-
 
 class Roster(NamedTuple):
     balls: list[list[Tracklet]]  # each ball's tracklets, in time order
@@ -157,8 +150,9 @@ def _tracklets(footage: Footage) -> list[Tracklet]:
     order, frames, shifts = np.argsort(numbers, kind="stable"), found.frames, footage.poses[:, 1]
     for rows in np.split(order, 1 + np.flatnonzero(np.diff(numbers[order]))) if len(order) else ():
         discs = found.discs[rows]
-        usual, scores = _median(discs), np.unique(discs[:, SCORE])  # a disc that is repeated is no new opinion
-        score = scores[round(2 * (len(scores) - 1) / 3)]
+        # Its better sightings, counted by frame or by opinion: a disc at rest is only repeated.
+        usual, scores = _median(discs), np.sort(discs[:, SCORE])
+        score = max(each[round(2 * (len(each) - 1) / 3)] for each in (scores, np.unique(scores)))
         # A chain of blotches in the background is no motion, and nor is one stray sighting.
         places = np.sort(discs[discs[:, CONTRAST] > FOREGROUND, : Y + 1], axis=0)
         places = places[1:-1] if len(places) > _FIRST_SIGHTINGS else places
@@ -223,13 +217,18 @@ def _meet(one: Tracklet, other: Tracklet) -> bool:
 
 
 def _is_hit(still: Tracklet, mover: Tracklet) -> bool:
-    """Whether the mover comes up against it, and no farther."""
-    nearest = still.distances(mover).min(initial=np.inf) / (still.radius + mover.radius)
-    return mover.moves and _CONTACT[0] < nearest < _CONTACT[1]
+    """Whether the mover comes up against it, and no farther, and changes its course there."""
+    places = mover.discs[:, : Y + 1]
+    gaps = np.hypot(*(places - still.usual[: Y + 1]).T) / (still.radius + mover.radius)
+    at = int(gaps.argmin())
+    if not (mover.moves and _CONTACT[0] < gaps[at] < _CONTACT[1] and BRIEF <= at < len(places) - BRIEF):
+        return False
+    before, after = places[at] - places[at - BRIEF], places[at + BRIEF] - places[at]
+    return bool(np.hypot(*(after - before)) > np.hypot(*before) / 3)
 
 
 def _standing_alone(tracklets: list[Tracklet], found: Detections) -> np.ndarray:
-    """(n,) which are no surer tracklet's marking or double, no gap in a heap, and no doubtful thing that is run over."""
+    """(n,) which are no surer one's marking or double, no gap in a heap, and no doubtful thing that is run over."""
     evidence, moves, lengths = np.array([(one.evidence, one.moves, len(one.rows)) for one in tracklets]).T
     numbers = np.full(len(found.discs), -1)
     for n, one in enumerate(tracklets):

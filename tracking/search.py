@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..runs.compiled import read_only
+from ..runs.compiled import compiled, read_only
 from .carry import BEST, CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
 from .changes import Changes
 from .colors import SAME_COLOR
@@ -29,11 +29,12 @@ from .discs import (
     X,
     Y,
 )
-from .edge import measure, scratch
-from .network import BEST_RADIUS, WEIGHTS, Network, Window, distinct, level_for
+from .edge import is_clean, measure, scratch
+from .network import BEST_RADIUS, DUPLICATE, WEIGHTS, Network, Window, distinct, level_for
 
 _TINY_PICTURE = 200  # pixels along the longer side: a smaller one is also searched at twice its size
 _LONGEST_SEARCH = 30  # frames for which every change is searched for a ball that was lost
+_LEAST_MARKING = 0.15  # of its ball's radius
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
 
@@ -143,6 +144,7 @@ class _Search:
         both[:, BEST] = np.maximum(both[:, BEST], both[:, SCORE])
         both = both[distinct(both, len(discs))][:_MOST_DISCS]
         measure(frame, self.backdrop, both, np.arange(len(both)) >= len(discs), False, self.work)
+        both = both[_are_no_markings(both, len(discs))]
         for x, y, radius in both[len(discs) :, : RADIUS + 1].tolist():
             box = tuple(slice(max(int(at - radius - 1), 0), max(int(at + radius) + 2, 0)) for at in (y, x))
             self.seen[box] = frame[box]
@@ -163,6 +165,20 @@ class _Search:
                 return
             disc = new[new[:, STEP_X : STEP_Y + 1].any(axis=1).argmax()]
             found[t] = np.vstack([found[t], disc])
+
+
+@compiled
+def _are_no_markings(discs: np.ndarray, settled: int) -> np.ndarray:
+    """(n,) which discs lie in no sure ball that is larger. A clean one may be a ball before a plate or a wheel."""
+    kept = np.ones(len(discs), np.bool_)
+    for n in range(settled, len(discs)):
+        disc = discs[n]
+        for ball in discs:
+            inside = np.hypot(disc[X] - ball[X], disc[Y] - ball[Y]) < ball[RADIUS] - disc[RADIUS] / 2
+            smaller = _LEAST_MARKING < disc[RADIUS] / ball[RADIUS] < DUPLICATE
+            sure = ball[SCORE] > CERTAIN and ball[ARC] > LIKELY and (is_clean(ball) or not is_clean(disc))
+            kept[n] &= not (inside and smaller and sure)
+    return kept
 
 
 def _around(disc: np.ndarray, room: float = 0.5) -> list[Window]:
