@@ -19,7 +19,7 @@ COMMANDS = {
     "report": "write a sweep's results as one HTML page",
     "scene": "write a clip's look and laws as an editable TOML file",
     "simulate": "write simulated clips as MP4 and NPZ",
-    "train": "train a video diffusion model on simulated clips",
+    "train": "train a video diffusion model, or the ball detector, on simulated clips",
     "reward": "score the physical plausibility of any clip with PhysicsRM, fit it, or distil its judge",
     "dpo": "fine-tune a model on its own clips, ranked by PhysicsRM, and test the result",
 }

@@ -36,5 +36,5 @@ def draw_clip(folder: Path, entry: Entry, sim: Simulation, result: Score, refere
         errors["from the reference"] = reference_distances(sim, reference)
     write_overlay(path, sim, result.violations, clip)
     with atomic_path(path.with_suffix(".png")) as draft:
-        draft.write_bytes(error_by_frame(errors, sim.scene.context, result.violations))
+        draft.write_bytes(error_by_frame(errors, sim.scene.context, result.violations, sim.first_frame))
     return path

@@ -13,14 +13,18 @@ from ..eval.statistics import MeanInterval
 _MOST_LABELS = 8
 
 
-def error_by_frame(errors: Mapping[str, np.ndarray], context: int, violations: Sequence[Violation]) -> bytes:
-    """Each named error (T,) against the frame, with the context shaded and the violations marked."""
+def error_by_frame(
+    errors: Mapping[str, np.ndarray], context: int, violations: Sequence[Violation], start: int = 0
+) -> bytes:
+    """Each named error (T,) against the frame, from `start`, with the context shaded and the violations marked."""
     figure = Figure(figsize=(9, 3.2))
     figure.subplots_adjust(0.08, 0.15, 0.99, 0.9)
     axes = figure.subplots()
     for name, values in errors.items():
-        axes.plot(np.arange(context, len(values)), values[context:], ".-" if len(values) < 150 else "-", label=name)
-    axes.axvspan(0, context - 0.5, color="0.92", label="context")
+        axes.plot(
+            start + np.arange(context, len(values)), values[context:], ".-" if len(values) < 150 else "-", label=name
+        )
+    axes.axvspan(start, start + context - 0.5, color="0.92", label="context")
     by_frame = {violation.frame: violation for violation in reversed(violations)}
     upright = axes.get_xaxis_transform()
     if by_frame:
@@ -30,7 +34,7 @@ def error_by_frame(errors: Mapping[str, np.ndarray], context: int, violations: S
             axes.text(
                 frame, 0.98, first.kind, transform=upright, rotation=90, ha="right", va="top", size=8, c="tab:red"
             )
-    axes.set(xlabel="frame", ylabel="error (world units)", xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel="frame", ylabel="error (world units)", xlim=(start, None), ylim=(0, None))
     axes.legend(ncols=5, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0)
     return png(figure)
 

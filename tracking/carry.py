@@ -9,14 +9,15 @@ from ..runs.compiled import compiled, inner
 from .changes import BARE, CHANGED, Grid, claim, mark_changes
 from .colors import SAME_COLOR, disc_color, pixel, squared_distance
 from .discs import ARC, CERTAIN, DISC_COLUMNS, RADIUS, SCORE, SIGMA, SOFTNESS, SPREAD, VISIBLE, X, Y
-from .edge import Scratch, fit_edge, is_fitted, is_rival, read_color
+from .edge import CLEAN_ARC, CLEAN_SIGMA, Scratch, fit_edge, is_rival, read_color
 from .network import TINIEST
 
-# Beside a disc's own columns: its step since the last frame, its best score yet, and whether the network must look.
-STEP_X, STEP_Y, BEST, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 5)
+# Beside a disc's own columns: its step since the last frame, its best score yet, the sigma in radii up to which its
+# edge fit needs no network, and whether the network must look for it.
+STEP_X, STEP_Y, BEST, SLACK, PENDING, CARRIED_COLUMNS = range(DISC_COLUMNS, DISC_COLUMNS + 6)
 SLOW = 0.1  # radii a frame
 _UNCHANGED, _HARDLY_CHANGED = 2.5, 8.0  # levels, as an RMS over a disc: for a ball, and for a doubtful thing at rest
-_MOST_GROWTH = 0.1  # of a clean disc's radius, in one frame
+_MOST_GROWTH = 0.3  # of a plain disc's radius, in one frame
 
 
 @compiled
@@ -75,7 +76,8 @@ def carry(
 @inner
 def _is_plain(disc: np.ndarray) -> bool:
     """Whether a disc is surely a ball, and its edge places it as well as the network would."""
-    return is_fitted(disc) and disc[SCORE] > CERTAIN
+    fitted = disc[SIGMA] < CLEAN_SIGMA + disc[SLACK] * disc[RADIUS] and disc[ARC] > CLEAN_ARC
+    return fitted and disc[SCORE] > CERTAIN
 
 
 @inner
@@ -114,7 +116,7 @@ def _settle(frame: np.ndarray, disc: np.ndarray, x: float, y: float) -> bool:
         x, y = x + spacing * across / count, y + spacing * down / count
         if max(abs(across), abs(down)) < 0.3 * count:
             break
-    if middle < 12:  # of 21
+    if middle < 9:  # of 21
         return False
     disc[X], disc[Y] = x, y
     return True
@@ -143,7 +145,7 @@ def _refit(frame: np.ndarray, backdrop: np.ndarray, discs: np.ndarray, index: in
     for column in range(DISC_COLUMNS):
         before[column] = disc[column]
     fit_edge(frame, backdrop, discs, index, work)
-    sound = is_fitted(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH and disc[RADIUS] > TINIEST
+    sound = _is_plain(disc) and abs(disc[RADIUS] / before[RADIUS] - 1) < _MOST_GROWTH and disc[RADIUS] > TINIEST
     for n in range(len(discs)):  # the network knows better what hides what
         apart = (disc[X] - discs[n, X]) ** 2 + (disc[Y] - discs[n, Y]) ** 2
         sound &= (

@@ -39,9 +39,8 @@ _FAINT_CONTRAST, _HUE_WEIGHT = 25.0, 0.1  # levels: a fainter edge counts less; 
 # Video keeps chroma at half resolution, so brightness places an edge, unless it varies within the ball or the ground.
 _CHROMA_WEIGHT, _SHADING_LEVELS = 0.02, 4.0
 _NOISE_LEVELS = 7.0  # smaller differences between sectors are compression's
-_CLEAN_SIGMA, _CLEAN_ARC = 0.12, 0.55  # pixels, and a share: a fit this good needs no other opinion
+CLEAN_SIGMA, CLEAN_ARC = 0.12, 0.55  # pixels, and a share: a fit this good needs no other opinion
 _CLEAN_ODDS, _LEAST_ROUND = 20.0, 3.0  # how far it raises the odds of a ball; but under this radius, all is round
-_FITTED_SIGMA = 0.012  # radii: about the network's own error
 _MOST_SHIFT = 0.35  # radii: a fit that ends farther from the detector's circle has found another edge
 
 
@@ -58,13 +57,7 @@ def scratch() -> Scratch:
 @compiled
 def is_clean(disc: np.ndarray) -> bool:
     """Whether the disc's edge was fitted, and is plainly a circle."""
-    return disc[SIGMA] < _CLEAN_SIGMA and disc[ARC] > _CLEAN_ARC
-
-
-@inner
-def is_fitted(disc: np.ndarray) -> bool:
-    """Whether the disc's edge was fitted, and is a circle but for a small share of its radius."""
-    return disc[SIGMA] < _CLEAN_SIGMA + _FITTED_SIGMA * disc[RADIUS] and disc[ARC] > _CLEAN_ARC
+    return disc[SIGMA] < CLEAN_SIGMA and disc[ARC] > CLEAN_ARC
 
 
 @compiled

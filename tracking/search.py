@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..runs.compiled import compiled, read_only
-from .carry import BEST, CARRIED_COLUMNS, PENDING, SLOW, STEP_X, STEP_Y, carry, find_changes
+from .carry import BEST, CARRIED_COLUMNS, PENDING, SLACK, SLOW, STEP_X, STEP_Y, carry, find_changes
 from .changes import Changes
 from .colors import SAME_COLOR
 from .discs import (
@@ -35,6 +35,7 @@ from .network import BEST_RADIUS, DUPLICATE, WEIGHTS, Network, Window, distinct,
 _TINY_PICTURE = 200  # pixels along the longer side: a smaller one is also searched at twice its size
 _LONGEST_SEARCH = 30  # frames for which every change is searched for a ball that was lost
 _LEAST_MARKING = 0.15  # of its ball's radius
+_SLACK, _GIVEN_SLACK = 0.012, 0.05  # radii: about the network's own error; and more, against a known background
 _MOST_DISCS = 160  # bounds the work on a frame of noise
 
 
@@ -67,6 +68,7 @@ class _Search:
             self.backdrop = read_only(look.backdrop)
             self.given[:, [X, Y, SCORE, BEST, ARC, SOFTNESS]] = np.nan, np.nan, 1, 1, 1, look.softness
             self.given[:, RADIUS], self.given[:, RED : BLUE + 1] = look.radii, look.colors
+        self.given[:, SLACK] = self.slack = _SLACK if look is None else _GIVEN_SLACK
         self.discs, self.seen, self.changes = self.given.copy(), frame.copy(), Changes(frame, self.hints)
         self.network = Network(self.weights, max(self.levels.start, 0) if look is None else self.levels.start)
 
@@ -141,7 +143,7 @@ class _Search:
         new = self.network(frame, windows)
         both = np.zeros((len(discs) + min(len(new), _MOST_DISCS), CARRIED_COLUMNS))
         both[: len(discs)], both[len(discs) :, :DISC_COLUMNS] = discs, new[np.argsort(-new[:, SCORE])[:_MOST_DISCS]]
-        both[:, BEST] = np.maximum(both[:, BEST], both[:, SCORE])
+        both[:, BEST], both[:, SLACK] = np.maximum(both[:, BEST], both[:, SCORE]), self.slack
         both = both[distinct(both, len(discs))][:_MOST_DISCS]
         measure(frame, self.backdrop, both, np.arange(len(both)) >= len(discs), False, self.work)
         both = both[_are_no_markings(both, len(discs))]
