@@ -9,8 +9,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..inference import Simulation
+from ..inference.pipeline import file_clock
 from ..sim import Scene, describe, load_scene, read_npz
 from ..video import Clip, Crop, FrameRange, npz_beside, open_clip
+from .difference import matching_part
 from .entries import Entry
 from .scoring import Score, on_own_clock, score
 
@@ -55,11 +57,10 @@ class ScoreJob:
         if entry.fault:
             raise InputError(entry.fault)
         entry = replace(entry, **{name: vars(self)[name] for name in _SHARED_OPTIONS if vars(self)[name]})
-        truth = self._tracked_reference(entry)
+        clip = None if entry.tracks else open_clip(entry.path, crop=entry.crop, fps=entry.fps, frames=entry.frames)
+        truth = self._tracked_reference(entry, clip)
         scene = truth.scene if truth else self.load(entry.scene or self._npz(entry.path) or entry.reference)
-        clip = None
-        if entry.tracks is None:
-            clip = open_clip(entry.path, crop=entry.crop, fps=entry.fps, frames=entry.frames)
+        if clip is not None:
             scene = on_own_clock(truth.scene, clip) if truth else scene
             sim = Simulation.from_video(
                 clip, fps=entry.fps, scene=scene, context=self.context, ball=entry.ball, detector=entry.detector
@@ -67,6 +68,7 @@ class ScoreJob:
             notes = _footage_notes(clip, sim)
             clip = open_clip(clip, frames=(sim.first_frame, sim.first_frame + len(sim)))
         else:
+            assert entry.tracks is not None
             for name in ("crop", "frames", "ball", "detector"):
                 if vars(entry)[name]:
                     raise InputError(f"tracks have no picture, and are scored whole; leave out --{name}")
@@ -94,12 +96,19 @@ class ScoreJob:
     def _npz(self, path: Path) -> Path | None:
         return npz_beside(path) if self.use_npz else None
 
-    def _tracked_reference(self, entry: Entry) -> Simulation | None:
+    def _tracked_reference(self, entry: Entry, clip: Clip | None) -> Simulation | None:
         """Clips that are compared share one scene, so without a given one they take the true clip's."""
         if entry.reference is None or entry.reference.suffix.lower() == ".npz":
             return None
         crop, source = self.reference_crop or entry.crop, entry.scene or self._npz(entry.reference)
-        key = entry.reference, crop, source, entry.fps, entry.ball, entry.detector
+        frames, ball = None, entry.ball
+        if clip is not None and (entry.frames or ball):
+            whole = open_clip(entry.reference, fps=entry.fps)
+            # A given scene, or a file with no rate, pairs frames by their numbers.
+            rates = (clip.fps, whole.fps) if clip.fps and whole.fps and not source else (1.0, 1.0)
+            part, points = matching_part(whole, rates[1], clip.first, file_clock(clip, rates[0]), ball)
+            frames, ball = (part.first, part.first + len(part)) if entry.frames else None, tuple(points)
+        key = entry.reference, crop, source, entry.fps, frames, ball, entry.detector
         if key not in self._truth:
             scene = self.load(source)
             truth = Simulation.from_video(
@@ -108,7 +117,8 @@ class ScoreJob:
                 scene=scene,
                 crop=crop,
                 context=self.context,
-                ball=entry.ball,
+                frames=frames,
+                ball=ball,
                 detector=entry.detector,
             )
             self._truth = {key: truth}
@@ -127,7 +137,9 @@ def _footage_notes(clip: Clip, sim: Simulation) -> list[str]:
             else "no later frame is scored"
         )
         notes.append(f"shot: ended by {end.cause} at frame {end.frame}; {rest}")
-    if sim.tracks and sim.tracks.camera_moves:
+    if sim.unsteady is not None:
+        notes.append(f"camera: from frame {sim.unsteady} on, the background changes by more than can be compensated")
+    elif sim.tracks and sim.tracks.camera_moves:
         notes.append("camera: it moves, and places are measured as its first frame shows them")
     if sim.times is not None:
         notes.append("timing: the frames are unevenly timed, and are scored on their own timestamps")

@@ -1,13 +1,17 @@
 """The distance between two simulations of the same balls."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..inference import Simulation
 from ..inference.clock import centers_at
+from ..inference.pipeline import file_clock
 from ..tracking.assignment import assign
+from ..video import Clip, open_clip
 
 FrameRange = tuple[int | None, int | None]
 
@@ -38,6 +42,21 @@ class Difference:
         return float(errors.mean()) if errors.size else np.nan
 
 
+def matching_part(
+    reference: Clip, fps: float, first: int, clock: np.ndarray, ball: Sequence[Any] | None
+) -> tuple[Clip, list[tuple]]:
+    """The frames of a reference, taken at `fps`, that span a clip's `clock`; and the clip's `ball` points in them.
+
+    `first` is the number of the clip's first frame. Both must start together, or a moving camera would part them.
+    """
+    own = file_clock(reference, fps)
+    frames = reference.first + (np.searchsorted(own, clock + 1e-6) - 1).clip(0)
+    stop = reference.first + min(np.searchsorted(own, clock[-1] - 1e-6) + 1, len(own))
+    rows = [] if ball is None else [ball] if len(ball) and np.ndim(ball[0]) == 0 else ball
+    points = [(x, y, *(frames.take(int(at) - first, mode="clip") for at in frame)) for x, y, *frame in rows]
+    return open_clip(reference, frames=(frames[0], stop)), points
+
+
 def reference_distances(sim: Simulation, reference: Simulation | np.ndarray) -> np.ndarray:
     """(T,) the mean distance of the balls from a true clip's, or from true centres (T, N, 2), in world units.
 
@@ -48,8 +67,7 @@ def reference_distances(sim: Simulation, reference: Simulation | np.ndarray) -> 
     if truth.shape[1:] != sim.centers.shape[1:]:
         raise InputError(f"the reference has centres of shape {truth.shape}, but the clip has {sim.scene.balls} balls")
     if isinstance(reference, Simulation):
-        lead = sim.first_frame / sim.scene.fps - reference.first_frame / reference.scene.fps
-        truth = centers_at(sim.clock + lead, truth, reference.clock)
+        truth = centers_at(sim.clock + sim.start - reference.start, truth, reference.clock)
     else:
         truth = truth[sim.first_frame :]
     frames = min(len(sim), len(truth))

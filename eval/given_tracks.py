@@ -20,6 +20,7 @@ TRACK_LAYOUT = (FRAME, BALL, X, Y)
 STATUS_NAMES = {SEEN: "seen", MISSING: "missing", WRONG_COLOR: "wrong_color", OUTSIDE: "outside"}
 _STATUS_CODES = {"": SEEN, "extra": EXTRA} | {name: code for code, name in STATUS_NAMES.items()}
 _PIXEL_SIDES, _NOMINAL_SIDE = (32, MOST_SIDE), 512  # a size beyond these is in other units, and is scaled to pixels
+_ROUNDING = 0.0015  # seconds: steps that differ by less are even ones, written to the millisecond
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,9 @@ class GivenTracks:
     radii: np.ndarray | None  # (N,)
     size: tuple[float, float] | None
     fps: float | None
+    first: int = 0  # the first frame's number, and
+    clock: np.ndarray | None = None  # (T,) each frame's time, if the file has `seconds`
+    doubts: np.ndarray | None = None  # (T, N) how far a centre may be off
 
     def with_geometry(self, size: tuple[float, float] | None, radius: float | None) -> "GivenTracks":
         """With these in place of the file's own, where given."""
@@ -49,7 +53,11 @@ class GivenTracks:
             )
         self._check_extent(size)
         zoom = 1.0 if _PIXEL_SIDES[0] <= max(size) <= _PIXEL_SIDES[1] else _NOMINAL_SIDE / max(size)
-        order = self._order_for(scene)
+        order, times = self._order_for(scene), None
+        rate = fps or (scene.fps if scene else self.fps)
+        clock = None if self.clock is None else self.clock * (self.fps / rate if self.fps and rate else 1)
+        if clock is not None and len(clock) > 2 and np.ptp(np.diff(clock)) > _ROUNDING:
+            times = clock - clock[0]
         sim = Simulation.from_tracks(
             zoom * self.centers[:, order],
             scene=scene,
@@ -57,11 +65,14 @@ class GivenTracks:
             radii=None if self.radii is None else zoom * self.radii,
             fps=fps,
             context=context,
+            times=times,
         )
         if self.status is not None:
             centers = zoom * self.centers[:, order] / sim.scene.pixels_per_unit
-            sim = Simulation.from_centers(centers, sim.scene, status=self.status[:, order])
-        return replace(sim, extras=self.extras, name=name)
+            sim = Simulation.from_centers(centers, sim.scene, status=self.status[:, order], times=times)
+        doubts = None if self.doubts is None else zoom * self.doubts[:, order] / sim.scene.pixels_per_unit
+        start = 0.0 if clock is None else float(clock[0])
+        return replace(sim, extras=self.extras, name=name, doubts=doubts, first_frame=self.first, start=start)
 
     def assumption(self, sim: Simulation) -> str:
         return "x and y count from the top left corner of a {:g} x {:g} picture".format(
@@ -96,12 +107,14 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
         points += 0.5
     status = np.array([_STATUS_CODES.get(text.lower(), -9) for text in table.text("status")])
     constants = np.column_stack([table.numbers(name) for name in ("radius", "width", "height", "fps")])
+    seconds, doubts = table.numbers("seconds"), table.numbers("uncertainty")
     for wrong, message in (
         (~(frames >= 0) | (frames % 1 > 0), "the frame must be a whole number from 0 up"),
         (status == -9, f"the status must be one of {', '.join(filter(None, _STATUS_CODES))}"),
         ((np.array(balls) == "") & (status != EXTRA), "the row names no ball; fill it in"),
         (np.isnan(points).sum(axis=1) == 1, "give both x and y, or neither"),
         ((constants <= 0).any(axis=1), "radius, width, height and fps must be above 0"),
+        (doubts < 0, "the uncertainty must not be negative"),
     ):
         if wrong.any():
             raise table.fault(int(wrong.argmax()), message)
@@ -110,7 +123,8 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
     for row, name in enumerate(table.text("video")):
         by_clip[unicodedata.normalize("NFC", name)].append(row)
     return {
-        name: _gather(table, np.array(rows), frames, balls, points, status, constants) for name, rows in by_clip.items()
+        name: _gather(table, np.array(rows), frames, balls, points, status, constants, seconds, doubts)
+        for name, rows in by_clip.items()
     }
 
 
@@ -122,6 +136,8 @@ def _gather(
     points: np.ndarray,
     status: np.ndarray,
     constants: np.ndarray,
+    seconds: np.ndarray,
+    doubts: np.ndarray,
 ) -> GivenTracks:
     first, length = frames[rows].min(), int(np.ptp(frames[rows])) + 1
     extra_rows, rows = rows[status[rows] == EXTRA], rows[status[rows] != EXTRA]
@@ -142,6 +158,11 @@ def _gather(
     radii = [_median(constants[rows[at[1] == ball], 0]) for ball in range(len(names))]
     width, height, fps = (_median(column) for column in constants[rows, 1:].T)
     one_size = np.unique(constants[rows, 1:3], axis=0).shape == (1, 2)  # or else they are a bounding box's
+    clock, bounds = np.full(length, np.nan), np.zeros(statuses.shape)
+    clock[at[0]], bounds[at] = seconds[rows], np.nan_to_num(doubts[rows])
+    if (backward := np.diff(clock) <= 0).any():
+        raise table.fault(rows[at[0] == backward.argmax() + 1][0], "the seconds must grow from each frame to the next")
+    timed = bool(np.isfinite(clock).all())
     return GivenTracks(
         centers=centers,
         status=statuses if table.find(["status"]) else None,
@@ -149,6 +170,9 @@ def _gather(
         radii=np.array(radii) if all(radii) else None,
         size=(width, height) if width and height and one_size else None,
         fps=fps,
+        first=int(first) if timed else 0,
+        clock=clock if timed else None,
+        doubts=bounds if bounds.any() else None,
     )
 
 

@@ -13,7 +13,7 @@ from ..inference.simulation import retimed
 from ..sim import Scene, SceneSource
 from ..tracking import MISSING, WRONG_COLOR, DetectorSource
 from ..video import Clip, Crop, FrameRange, open_clip
-from .difference import Difference, reference_distances
+from .difference import Difference, matching_part, reference_distances
 from .evidence import gather_evidence
 from .overlap import count_collisions
 from .speed import measure_speed
@@ -57,7 +57,7 @@ class Score:
     uneven_frames: int  # repeated or skipped by a change of frame rate
     first_frame: int  # the file's number for the first frame that was read
     shot_end: str | None  # a cut, a fade or a title card, and its frame
-    camera: str  # "still", or "compensated" if it moved
+    camera: str  # "still"; "compensated" if it moved; or "unsteady" if that failed, under a given scene
     violations: tuple[Violation, ...]
     scorer_version: str = SCORER_VERSION
 
@@ -130,12 +130,16 @@ def score(
         collisions=count_collisions(even),
         deepest_overlap=max(0.0, -float(evidence.gaps[first:].min(initial=0))),
         laws_energy_loss=speed.predicted_loss,
-        reference_distance=None if reference is None else _reference_distance(sim, reference, crop, detector),
+        reference_distance=None if reference is None else _reference_distance(sim, reference, options),
         scene_origin=sim.scene.origin,
         uneven_frames=int((ticks != 1).sum()),
         first_frame=sim.first_frame,
         shot_end=sim.shot_end and f"{sim.shot_end.cause} at frame {sim.shot_end.frame}",
-        camera="compensated" if sim.tracks and sim.tracks.camera_moves else "still",
+        camera="unsteady"
+        if sim.unsteady is not None
+        else "compensated"
+        if sim.tracks and sim.tracks.camera_moves
+        else "still",
         violations=name_violations(even, evidence, ticks),
         scorer_version=SCORER_VERSION,
     )
@@ -185,10 +189,12 @@ def on_own_clock(scene: Scene, clip: Clip) -> Scene:
     return replace(scene, fps=clip.fps or scene.fps) if scene.origin == "fitted" else scene
 
 
-def _reference_distance(sim: Simulation, reference: Any, crop: Crop | None, detector: DetectorSource) -> float | None:
+def _reference_distance(sim: Simulation, reference: Any, options: dict[str, Any]) -> float | None:
     is_centers = isinstance(reference, np.ndarray) and reference.ndim == 3 and reference.shape[2] == 2
     if not is_centers and not isinstance(reference, Simulation):
-        clip = open_clip(reference, crop=crop)
-        reference = Simulation.from_video(clip, scene=on_own_clock(sim.scene, clip), detector=detector)
+        clip = open_clip(reference, crop=options["crop"], fps=options["fps"])
+        scene = on_own_clock(sim.scene, clip)
+        clip, ball = matching_part(clip, scene.fps, sim.first_frame, sim.start + sim.clock, options["ball"])
+        reference = Simulation.from_video(clip, scene=scene, ball=ball, detector=options["detector"])
     distances = reference_distances(sim, reference)[sim.scene.context :]
     return float(np.nanmean(distances)) if np.isfinite(distances).any() else None

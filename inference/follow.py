@@ -5,12 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs.compiled import compiled, inner, read_only
-from ..sim.look import HIDDEN
+from ..sim.look import HIDDEN, Look
 from ..sim.scene import OPEN_WALLS, Physics, Scene
 from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Footage, Tracks
 from ..tracking.background import colors_at
 from ..tracking.colors import SAME_COLOR, disc_color, pixel_near, squared_distance
-from ..tracking.discs import CERTAIN, CONTRAST, COVERED, FOREGROUND, LARGEST, RADIUS, SCORE, SMALLEST, VISIBLE, X, Y
+from ..tracking.discs import (
+    BLUE,
+    CERTAIN,
+    CONTRAST,
+    COVERED,
+    FOREGROUND,
+    LARGEST,
+    LIKELY,
+    RADIUS,
+    RED,
+    SCORE,
+    SMALLEST,
+    VISIBLE,
+    X,
+    Y,
+)
 from ..tracking.link import BALL, DOUBTFUL, IGNORED, LEARNING_RATE, NEAR, match, resemble
 from ..tracking.roster import Roster
 from .repair import ALL, FREE, WALLS, Belief, blank_belief, correct, predict
@@ -41,7 +56,7 @@ def follow(
     ball's look may then change slowly.
     """
     found, look, frames = footage.stabilised, scene.look, len(footage.poses)
-    ranks = _ranks(found.discs, look.radii) if roster is None else roster.ranks
+    ranks = _ranks(found.discs, look) if roster is None else roster.ranks
     ranks = np.where(unobserved[found.frames], IGNORED, ranks)
     arrivals, resumes = np.full(scene.balls, -1), np.full(len(ranks), -1)
     for n, ball in enumerate(roster.balls if roster is not None and scene.origin == "fitted" else ()):
@@ -64,10 +79,14 @@ def follow(
     return tracks
 
 
-def _ranks(discs: np.ndarray, radii: np.ndarray) -> np.ndarray:
+def _ranks(discs: np.ndarray, look: Look) -> np.ndarray:
     """(D,) under a given look, from each disc alone."""
-    sized = (discs[:, RADIUS] > SMALLEST * radii.min()) & (discs[:, RADIUS] < LARGEST * radii.max())
-    ranks = np.where(sized & (discs[:, SCORE] > CERTAIN), BALL, DOUBTFUL)
+    radii, scores = discs[:, RADIUS], discs[:, SCORE]
+    sure = (radii > SMALLEST * look.radii.min()) & (radii < LARGEST * look.radii.max()) & (scores > CERTAIN)
+    colored = np.linalg.norm(discs[:, None, RED : BLUE + 1] - look.colors, axis=2).min(axis=1) < SAME_COLOR / 2
+    copy = colored & (radii > COVERED * look.radii.min()) & (scores > LIKELY / 2)  # however large or misshapen
+    x, y = discs[:, : Y + 1].clip(0, np.subtract(look.size, 1)).astype(int).T
+    ranks = np.where((sure | copy) & (look.backdrop[y, x, 3] != HIDDEN), BALL, DOUBTFUL)
     return np.where(discs[:, CONTRAST] < FOREGROUND, IGNORED, ranks)
 
 
@@ -93,6 +112,9 @@ def _follow(
     predictions, reach, measured = np.empty((3, count, 2)), np.empty(count), np.empty((count, 2))
     gate, own = np.full(count, NEAR), balls.copy()  # `balls` may change, but a ball's own colour is never wrong
     gone, covered = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    grounds, returns = np.full((count, 3), np.nan), np.full(count, -1)  # under its last clear sighting; its last resume
+    for row in np.flatnonzero(clip.resumes >= 0):
+        returns[clip.resumes[row]] = row
     for n in range(count):  # a ball may not have come in yet
         gone[n] = not np.isfinite(physics.walls[0] + physics.walls[1] + physics.walls[2] + physics.walls[3])
         if arrivals[n] >= 0:
@@ -127,7 +149,9 @@ def _follow(
                 gone[n] = _is_out(clip, t, disc, -_OUT * disc[RADIUS], physics.walls)
                 owners[first + chosen[n]], status[t, n] = n, SEEN if proper[n] else WRONG_COLOR
                 centers[t, n, 0], centers[t, n, 1] = disc[X], disc[Y]
-                covered[n] = arrivals[n] >= 0 and disc[VISIBLE] < COVERED and not _meets_a_ball(discs, chosen, n)
+                covered[n] = disc[VISIBLE] < COVERED and not _meets_a_ball(discs, chosen, n)
+                for channel in range(0 if covered[n] else 3):
+                    grounds[n, channel] = clip.grounds[first + chosen[n], channel]
                 if arrivals[n] >= 0 and proper[n]:
                     resemble(balls[n], disc, LEARNING_RATE)
             else:
@@ -140,8 +164,16 @@ def _follow(
                     balls[n, 0],
                     OPEN_WALLS if guessed else physics.walls,
                 )
-                covered[n] |= belief.age[n] == 0 and _goes_behind(clip, belief, n, balls[n, 0])
-                status[t, n], hidden[t, n] = MISSING, covered[n] and (arrivals[n] >= last or not gone[n])
+                x, y = predictions[ALL, n, 0], predictions[ALL, n, 1]
+                captioned, behind = _cover_at(clip.backdrop, x, y, grounds[n])
+                if (
+                    arrivals[n] < 0
+                ):  # nothing says that it will return, so it is hidden only while something may hide it
+                    covered[n] &= behind
+                elif belief.age[n] == 0 and returns[n] >= last:  # one long step may take it from clear sight into cover
+                    step = np.hypot(x - belief.last[n, 0] * scale, y - belief.last[n, 1] * scale)
+                    covered[n] |= behind and step > balls[n, 0]
+                status[t, n], hidden[t, n] = MISSING, (captioned or covered[n]) and (arrivals[n] >= last or not gone[n])
             if (gone[n] and arrivals[n] < first) or hidden[t, n] or arrivals[n] >= last:
                 status[t, n], centers[t, n, 0], centers[t, n, 1] = OUTSIDE, np.nan, np.nan
             measured[n, 0], measured[n, 1] = centers[t, n, 0] / scale, centers[t, n, 1] / scale
@@ -172,15 +204,12 @@ def _meets_a_ball(discs: np.ndarray, chosen: np.ndarray, ball: int) -> bool:
 
 
 @inner
-def _goes_behind(clip: _Clip, belief: Belief, ball: int, radius: float) -> bool:
-    """Whether a ball that was just lost was heading under a caption, or in one long step onto something else."""
-    x, y = belief.xs[ALL, ball, 0] * clip.scale, belief.xs[ALL, ball, 1] * clip.scale
-    if not (0 <= x < clip.backdrop.shape[1] and 0 <= y < clip.backdrop.shape[0]):
-        return False
-    from_x, from_y = belief.last[ball, 0] * clip.scale, belief.last[ball, 1] * clip.scale
-    change = squared_distance(pixel_near(clip.backdrop, x, y), pixel_near(clip.backdrop, from_x, from_y))
-    leaps = np.hypot(x - from_x, y - from_y) > radius and change > SAME_COLOR**2
-    return leaps or clip.backdrop[int(y), int(x), 3] == HIDDEN
+def _cover_at(backdrop: np.ndarray, x: float, y: float, ground: np.ndarray) -> tuple[bool, bool]:
+    """Whether a place lies under a caption, and whether the background there is something other than `ground`."""
+    if not (0 <= x < backdrop.shape[1] and 0 <= y < backdrop.shape[0]):
+        return False, False
+    change = squared_distance(pixel_near(backdrop, x, y), (ground[0], ground[1], ground[2]))
+    return backdrop[int(y), int(x), 3] == HIDDEN, change > SAME_COLOR**2
 
 
 @inner

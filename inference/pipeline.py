@@ -47,6 +47,7 @@ class TrackedClip:
     tracks: Tracks
     clip: Clip  # the frames that were tracked
     end: ShotEnd | None  # what ends its first shot, by the file's frame numbers
+    unsteady: int | None  # the file's frame from which the camera's motion could not be compensated
 
 
 def track_clip(clip: Clip, scene: SceneSource | None, request: Request) -> TrackedClip:
@@ -95,7 +96,7 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
                 f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + footage.unsteady} "
                 "on, the background changes by more than a shift, a turn or a zoom; choose a steady part with --frames"
             )
-        if reduction > 1 and (0 < radius < _SMALL_RADIUS or not (radius or end)):
+        if reduction > 1 and (0 < radius < _SMALL_RADIUS or not (radius or (end and len(shot) <= context))):
             reduction //= 2
         elif roster and radius >= _SMALLEST_RADIUS:
             return shot, footage, roster
@@ -106,6 +107,11 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
             )
         elif end and len(clip) - end.resume > context:
             clip = open_clip(clip, frames=(clip.first + end.resume, None))
+        elif end and len(shot) <= context:
+            raise InputError(
+                f"{clip.name}: {end.cause} at frame {clip.first + end.frame} leaves no shot longer than the "
+                f"{context} frames of context; choose other frames"
+            )
         else:
             raise InputError(f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball")
 
@@ -191,13 +197,20 @@ def times_under(clip: Clip, scene: Scene) -> np.ndarray | None:
     return None if clip.times is None or not clip.fps else clip.times * clip.fps / scene.fps
 
 
+def file_clock(clip: Clip, fps: float) -> np.ndarray:
+    """(T,) seconds since the file's first frame, if its mean frame lasts 1 / `fps`."""
+    if clip.times is None or not clip.fps:
+        return (clip.first + np.arange(len(clip))) / fps
+    return (clip.start + clip.times) * clip.fps / fps
+
+
 def _at_full_size(scene: Scene, tracks: Tracks, clip: Clip, footage: Footage) -> TrackedClip:
     if (factor := footage.reduction) > 1:
         found = replace(tracks.detections, discs=tracks.detections.discs.copy())
         found.discs[:, LENGTHS] *= factor
         tracks = replace(tracks, detections=found, centers=factor * tracks.centers, poses=tracks.poses * (1, factor))
     end = footage.end and footage.end._replace(frame=clip.first + footage.end.frame)
-    return TrackedClip(scene, tracks, clip, end)
+    return TrackedClip(scene, tracks, clip, end, None if footage.unsteady is None else clip.first + footage.unsteady)
 
 
 def checked_points(clip: Clip, points: Any) -> list[Point]:

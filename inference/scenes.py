@@ -108,6 +108,7 @@ def scene_for_tracks(
     radii: np.ndarray | float | None,
     fps: float | None,
     context: int | None,
+    times: np.ndarray | None,
 ) -> Scene:
     """Laws fitted to another tracker's centres (T, N, 2), in pixels; the arguments are `Simulation.from_tracks`'s."""
     if size is None or radii is None:
@@ -120,7 +121,7 @@ def scene_for_tracks(
         raise InputError("the tracks hold no ball; check their coordinates")
     white = np.full((centers.shape[1], 3), 255, np.uint8)
     look = Look(np.zeros((*size[::-1], 3), np.uint8), white, np.broadcast_to(radii, len(white)).astype(float))
-    return with_laws(blank_scene(look, world_of(size), fps, context), centers, None)[0]
+    return with_laws(blank_scene(look, world_of(size), fps, context), centers, times)[0]
 
 
 def as_billiards(scene: Scene, tolerance: float = 0.05) -> Scene | None:

@@ -16,7 +16,7 @@ from ..tracking.shots import ShotEnd
 from ..video import Crop, FrameRange, open_clip
 from .clock import durations_of, on_source_clock
 from .follow import status_of
-from .pipeline import Request, checked_points, given_scene, times_under, track_clip
+from .pipeline import Request, checked_points, file_clock, given_scene, times_under, track_clip
 from .repair import repair_velocities
 from .scenes import scene_for_tracks, world_of
 
@@ -43,6 +43,8 @@ class Simulation:
     times: np.ndarray | None = None  # (T,) seconds since the first frame, if the frames are unevenly timed
     first_frame: int = 0  # its number in the file
     shot_end: ShotEnd | None = None  # a cut, a fade or a title card, by the file's frame numbers
+    start: float = 0.0  # seconds from the file's first frame to `first_frame`
+    unsteady: int | None = None  # the file's frame from which the camera's motion could not be compensated
 
     def __len__(self) -> int:
         return len(self.centers)
@@ -113,6 +115,8 @@ class Simulation:
             slivers=tracks.doubtful_extras,
             first_frame=tracked.clip.first,
             shot_end=tracked.end,
+            start=float(file_clock(tracked.clip, chosen.fps)[0]),
+            unsteady=tracked.unsteady,
         )
 
     @classmethod
@@ -126,16 +130,22 @@ class Simulation:
         fps: float | None = None,
         context: int | None = None,
         name: str = "tracks",
+        times: np.ndarray | None = None,
     ) -> "Simulation":
         """From another tracker's centres (T, N, 2) in pixels, NaN where a ball was not found.
 
         Without a `scene`, the laws are fitted, which needs the picture's `size` and the balls' `radii` in pixels.
+        `times` (T,) are the seconds since the first frame, if the frames are unevenly timed.
         """
         centers = np.array(centers, float)
         request = Request(load_detector(None), fps=fps, context=context)
-        chosen = scene_for_tracks(centers, size, radii, fps, context) if scene is None else given_scene(scene, request)
+        chosen = (
+            scene_for_tracks(centers, size, radii, fps, context, times)
+            if scene is None
+            else given_scene(scene, request)
+        )
         chosen = chosen.resized(size or chosen.look.size)
-        return replace(cls.from_centers(centers / chosen.pixels_per_unit, chosen), name=name)
+        return replace(cls.from_centers(centers / chosen.pixels_per_unit, chosen, times=times), name=name)
 
     @classmethod
     def from_centers(
@@ -180,6 +190,7 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
         Simulation.from_centers(centers, sim.scene, status=status),
         name=sim.name,
         first_frame=sim.first_frame,
+        start=sim.start,
         extras=on_source_clock(sim.extras, ticks, 0),
         doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
         slivers=None if sim.slivers is None else on_source_clock(sim.slivers, ticks, 0),

@@ -20,7 +20,8 @@ from .plots import error_by_frame
 def _overlay_name(entry: Entry) -> str:
     """Clips in different folders often share a stem."""
     stem = re.sub(r"[^\w-]", "_", entry.path.stem, flags=re.ASCII)[:60]
-    return f"{stem}-{hashlib.sha256(ascii((entry.name, entry.scene)).encode()).hexdigest()[:10]}.mp4"
+    options = entry.name, entry.scene, entry.crop, entry.frames, entry.ball, entry.detector
+    return f"{stem}-{hashlib.sha256(ascii(options).encode()).hexdigest()[:10]}.mp4"
 
 
 def draw_clip(folder: Path, entry: Entry, sim: Simulation, result: Score, reference: Any, clip: Clip | None) -> Path:

@@ -13,6 +13,7 @@ from .tables import Row
 TRACK_COLUMNS = (
     *("video", "frame", "ball", "status", "x", "y", "radius"),
     *("world_x", "world_y", "world_vx", "world_vy", "width", "height", "fps", "stabilised_x", "stabilised_y"),
+    *("seconds", "uncertainty"),
 )
 _MEASURED = ("x", "y", "world_x", "world_y", "world_vx", "world_vy", "stabilised_x", "stabilised_y")
 
@@ -24,10 +25,13 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
     pixels = sim.measured * scale if sim.tracks is None else sim.tracks.centers
     shown = pixels if sim.tracks is None else sim.tracks.pictured(pixels)
     columns = np.concatenate([shown, sim.measured, sim.velocities, pixels], axis=2)
+    clock = (sim.start + sim.clock).round(6)
     for frame, (values, statuses) in enumerate(zip(columns.round(6), sim.status.tolist(), strict=True)):
-        shared["frame"] = sim.first_frame + frame
+        shared |= {"frame": sim.first_frame + frame, "seconds": clock[frame]}
         for ball, status in enumerate(statuses):
             row = {"ball": ball, "status": STATUS_NAMES[status], "radius": look.radii[ball].round(6)}
+            if sim.doubts is not None:
+                row["uncertainty"] = (sim.doubts[frame, ball] * scale).round(6)
             if status in (SEEN, WRONG_COLOR):
                 row |= zip(_MEASURED, values[ball].tolist(), strict=True)
             yield shared | row

@@ -54,7 +54,8 @@ class Camera:
 
     def __call__(self, frames: np.ndarray, found: Detections) -> np.ndarray:
         """Poses (t, 2) for frames (t, H, W, 3), whose discs are no part of the background."""
-        level = max(int(np.ceil(np.log2(max(frames.shape[1:3]) / _MOST_SIDE))), 0)
+        short, long = sorted(frames.shape[1:3])
+        level = max(int(min(np.ceil(np.log2(long / _MOST_SIDE)), np.log2(short / _CELLS))), 0)
 
         def view(t: int) -> tuple[np.ndarray, np.ndarray]:
             discs = found.discs[found.rows(t)]
@@ -63,16 +64,18 @@ class Camera:
         start, self.time = self.time, self.time + len(frames)
         self.key = key = self.key or _KeyFrame(*view(0), np.array(STILL_POSE))
         probes = np.linspace(len(frames) - 1, 0, _PROBES, endpoint=False).astype(int)
-        shares = (
-            key.matched(picture, key.clear_of(own, self.pose), self.pose)[0] for picture, own in map(view, probes)
+        off = (
+            key.matched(picture, key.clear_of(own, self.pose), self.pose)[0] < _MATCHED
+            for picture, own in map(view, probes)
         )
-        if not self.moving and (len(key.points) < _FEWEST_POINTS or sum(share < _MATCHED for share in shares) < 2):
+        # The last frame counts alone: a late bump leaves its mark on no other.
+        if not self.moving and (len(key.points) < _FEWEST_POINTS or not (next(off) or sum(off) > 1)):
             return np.tile(STILL_POSE, (len(frames), 1))
         poses, gains = np.empty((len(frames), 2), complex), np.empty(len(frames))
         for t in range(len(frames)):
             key, gains[t] = self._follow(key, *view(t), start + t)
             poses[t] = _composed(key.pose, inverted(self.pose)) * (1, 2**level)
-        self.moving = self.moving or bool(np.quantile(gains, 0.8) > _LEAST_GAIN)
+        self.moving = self.moving or bool(max(np.quantile(gains, 0.8), gains[-2:].min()) > _LEAST_GAIN)
         if not self.moving:  # it was noise or shadows that changed
             self.key, self.pose, self.step = _KeyFrame(*view(len(frames) - 1), self.key.pose), np.array(STILL_POSE), 0j
             return np.tile(STILL_POSE, (len(frames), 1))

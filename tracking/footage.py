@@ -10,6 +10,7 @@ from ..runs.compiled import compiled, read_only
 from ..sim import Look
 from ..video import Clip
 from .background import background_of, colors_at, is_flat
+from .blobs import with_blobs
 from .camera import STILL_POSE, Camera, stabilised, warp_matrix
 from .discs import (
     CERTAIN,
@@ -78,6 +79,8 @@ def watch(
         start = len(thumbs)
         thumbs = np.vstack([thumbs, thumbnails(frames)]) if start else thumbnails(frames)
         end = end or find_shot_end(thumbs[(recent := max(start - _BLOCK_FRAMES, 0)) :], recent)
+        if end and end.frame == len(thumbs) - 1 < len(clip) - 1:
+            end = None  # only the next frame tells a cut from a flash
         if end and look is None:
             if end.frame <= start and parts:
                 break
@@ -86,7 +89,9 @@ def watch(
         poses.append(np.tile(STILL_POSE, (len(frames), 1)) if featureless else camera(frames, found))
         own = own or Look(_background(frames, found, poses[-1]), np.empty((0, 3), np.uint8), np.empty(0))
         # The background says what lies under an edge only while the camera holds still.
-        backdrop = own.backdrop if (poses[-1] == STILL_POSE).all() else np.zeros_like(own.backdrop)
+        still = (poses[-1] == STILL_POSE).all()
+        backdrop = own.backdrop if still else np.zeros_like(own.backdrop)
+        found = with_blobs(found, frames, look) if look is not None and still else found
         refit = look is None and not is_flat(own.background, 1.0)
         _measure_all(read_only(frames), read_only(backdrop), found.discs, found.starts, refit, work)
         found.discs[:, SIGMA] = np.hypot(found.discs[:, SIGMA], camera.sigma)

@@ -104,9 +104,14 @@ def _network(weights: Path) -> Any:
     networks = vars(_loaded)
     if (key := str(weights)) not in networks:
         try:
-            networks[key] = cv2.dnn.readNetFromONNX(np.fromfile(weights, np.uint8))
+            network = cv2.dnn.readNetFromONNX(np.fromfile(weights, np.uint8))
+            network.setInput(np.zeros((1, 3, _GRAIN, _GRAIN), np.float32))
+            shape = network.forward().shape
         except cv2.error:
-            raise InputError(f"{weights}: not a detector; give a file that 'physcorr train' wrote") from None
+            shape = ()
+        if shape != (1, OUTPUTS, _GRAIN // STRIDE, _GRAIN // STRIDE):
+            raise InputError(f"{weights}: not a detector; give a file that 'physcorr train' wrote")
+        networks[key] = network
     return networks[key]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs.compiled import compiled
+from ..sim.scene import MAX_BALLS
 from .background import colors_at
 from .colors import SAME_COLOR
 from .discs import (
@@ -129,12 +130,15 @@ def find_roster(footage: Footage, context: int, points: Sequence[Point] = ()) ->
     aimed = [_pointed_at(point, tracklets, footage) for point in points]
     pointed, missed = [one for one in aimed if one], [n for n, one in enumerate(aimed) if not one]
     chosen = _choose(tracklets, pointed, footage.detections)
+    is_chosen = set(chosen)
     for tracklet in tracklets:
         # What lasts is known for what it is; a glimpse may still be a ball, where one is expected.
         lasting = len(tracklet.rows) > _FIRST_SIGHTINGS and not (
             tracklet.moves and any(map(tracklet.resembles, chosen))
         )
-        ranks[tracklet.rows] = (IGNORED if points else BALL) if tracklet in chosen else IGNORED if lasting else DOUBTFUL
+        ranks[tracklet.rows] = (
+            (IGNORED if points else BALL) if tracklet in is_chosen else IGNORED if lasting else DOUBTFUL
+        )
     balls = _join(chosen, footage, context, pointed)
     balls = [ball for ball in balls if not points or any(piece in pointed for piece in ball)]
     for ball in balls:
@@ -187,8 +191,13 @@ def _choose(tracklets: list[Tracklet], pointed: list[Tracklet], found: Detection
     best = max(pointed or likely, key=lambda one: one.merit)
     least = max(best.evidence - _MARGIN, best.evidence / 2)
     anchors = list(dict.fromkeys([best, *pointed, *(one for one in likely if one.travel > 2 and one.evidence > least)]))
-    others = (one for one in likely if one not in anchors)
-    return anchors + [one for one in others if one.evidence + _likeness(one, anchors, len(found), least) > least]
+    chosen, spans = dict.fromkeys(anchors), np.array([one.frames[[0, -1]] for one in anchors])
+    for one in (one for one in likely if one not in chosen):
+        # A long clip has any number of anchors, of which those nearest in time are compared.
+        nearest = np.maximum(spans[:, 0] - one.frames[-1], one.frames[0] - spans[:, 1]).argsort()[:MAX_BALLS]
+        if one.evidence + _likeness(one, [anchors[n] for n in nearest], len(found), least) > least:
+            chosen[one] = None
+    return list(chosen)
 
 
 def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float) -> float:
@@ -263,21 +272,19 @@ def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: li
     """Each ball's tracklets. One that starts after the context continues a lost ball, or comes in, or is an extra."""
     balls: list[list[Tracklet]] = []
     opening = min((one.frames[0] for one in tracklets), default=0) + 1
+    exits = {one: _side_crossed(one, -1, footage) for one in tracklets}
     for one in sorted(tracklets, key=lambda one: (one.frames[0], -len(one.rows))):
         side = _side_crossed(one, 0, footage)
-        costs = [_joining_cost(ball[-1], one, _side_crossed(ball[-1], -1, footage), side) for ball in balls]
+        costs = [_joining_cost(ball[-1], one, exits[ball[-1]], side) for ball in balls]
         if min(costs, default=np.inf) < np.inf:
             balls[int(np.argmin(costs))].append(one)
             continue
         lasts = len(one.rows) > min(BRIEF, (len(footage.poses) - 1) // 2)
         first = one.moves and not any(piece.moves for ball in balls for piece in ball)
-        stays = (
-            len(one.rows) > _FIRST_SIGHTINGS
-            or _side_crossed(one, -1, footage) is not None
-            or one.frames[-1] == len(footage.poses) - 1
-        )
+        stays = len(one.rows) > _FIRST_SIGHTINGS or exits[one] is not None or one.frames[-1] == len(footage.poses) - 1
         arrives = one.moves and stays and (side is not None or one.discs[0, VISIBLE] < COVERED)
-        if one in pointed or (lasts and (one.frames[0] < max(context - 1, opening) or first or arrives)):
+        room = len(balls) <= 2 * MAX_BALLS  # far past the limit, the count no longer matters
+        if one in pointed or (room and lasts and (one.frames[0] < max(context - 1, opening) or first or arrives)):
             balls.append([one])
     return balls
 

@@ -34,6 +34,7 @@ class Clip:
     _source: Source = field(repr=False)
     first: int = 0  # the number of its first frame in the file
     times: np.ndarray | None = None  # (T,) seconds since that frame, if they fit no even grid; `fps` is then the mean
+    start: float = 0.0  # with `times`: the seconds from the file's first frame to that one
     _opening: np.ndarray | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
@@ -99,7 +100,8 @@ def open_clip(
     part = slice(first - clip.first, min(stop, first + (max_frames or stop)) - clip.first)
     held, times = clip.held[part].copy(), None if clip.times is None or fps else clip.times[part] - clip.times[part][0]
     held[0] = False
-    return Clip(clip.name, clip.path, fps or clip.fps, held, window, clip._source, first, times)
+    start = 0.0 if clip.times is None else clip.start + clip.times[part.start]
+    return Clip(clip.name, clip.path, fps or clip.fps, held, window, clip._source, first, times, start)
 
 
 def _frames_within(clip: Clip, frames: FrameRange) -> tuple[int, int]:
