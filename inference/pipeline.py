@@ -59,6 +59,8 @@ def track_clip(clip: Clip, scene: SceneSource | None, request: Request) -> Track
 
 def _infer(clip: Clip, request: Request) -> TrackedClip:
     world, (clip, footage, roster) = world_of(clip.size, request.world_size), _find_balls(clip, request)
+    if clip.times is not None and len(clip) > 1:  # the laws are fitted at the rate of these frames, not the file's
+        clip = replace(clip, fps=(len(clip) - 1) / clip.times[-1])
     frames, (height, width, _) = len(clip), footage.background.shape
     unit = footage.reduction * world[0] / clip.size[0]
     span = world if footage.reduction == 1 else (unit * width, unit * height)

@@ -51,6 +51,7 @@ class Camera:
         self.time, self.moving, self.sigma = 0, False, 0.0
         self.pose, self.step = np.array(STILL_POSE), 0j  # from the key frame to the latest one, and its usual shift
         self.key: _KeyFrame | None = None
+        self.sharp = 1.0  # the share of its sharp points that the latest frame matched
 
     def __call__(self, frames: np.ndarray, found: Detections) -> np.ndarray:
         """Poses (t, 2) for frames (t, H, W, 3), whose discs are no part of the background."""
@@ -91,10 +92,11 @@ class Camera:
         guess = self.pose + np.array([0, self.step])
         clear = key.clear_of(circles, guess)
         share, sharp = key.matched(picture, clear, pose := key.aligned(picture, clear, guess))
-        if sharp < _MATCHED:  # a jolt, beyond the reach of the gradient
+        if sharp < max(_MATCHED, self.sharp - _LEAST_GAIN):  # a jolt, beyond the reach of the gradient
             jolted = key.aligned(picture, clear, key.shifted(picture))
-            if (shares := key.matched(picture, clear, jolted))[0] > share + _LEAST_GAIN:
+            if (shares := key.matched(picture, clear, jolted))[0] > share + _LEAST_GAIN / 2:
                 pose, (share, sharp) = jolted, shares
+        self.sharp = sharp
         self.lost += [time] * bool(sharp < _LOST)
         pose = self.pose if share < _LOST else pose
         self.pose, self.step = pose, (self.step + key.visible((pose - self.pose) @ [key.middle, 1])) / 2

@@ -71,7 +71,9 @@ class Tracks:
     @property
     def shows_a_ball(self) -> bool:
         """Whether any ball was ever plain to see. Noise has blotches of every colour."""
-        return bool(np.count_nonzero(self.detections.discs[self.owners >= 0, SCORE] > CERTAIN) > 1)
+        scores, sigmas, contrasts = self.detections.discs[self.owners >= 0][:, [SCORE, SIGMA, CONTRAST]].T
+        distinct = (3 * sigmas < _CLEAN_DOUBT) | (contrasts > SAME_COLOR)
+        return bool(np.count_nonzero(scores > np.where(distinct, LIKELY, CERTAIN)) > 1)
 
     @property
     def camera_moves(self) -> bool:
@@ -95,6 +97,10 @@ class Tracks:
         """
         discs = self.detections.discs
         bounds = np.nan_to_num(self.per_ball((3 * discs[:, SIGMA] - _CLEAN_DOUBT).clip(0)))
+        # What shows of a ball that slides behind something may pass for a smaller ball, beside the true one.
+        sizes = np.pad(self.per_ball(discs[:, RADIUS]), ((BRIEF, 0), (0, 0)), "edge")
+        shrunk = np.fmax.reduce([sizes[n : n + len(bounds)] for n in range(BRIEF)]) - sizes[BRIEF:]
+        bounds += np.where((bounds > 0) & (shrunk > radii / 10), shrunk, 0)
         missing, excused = self.status == MISSING, self.hidden.copy()
         if missing.any():
             hard = np.pad(self.per_ball(_hard_to_see(discs)) == 1, ((BRIEF, BRIEF), (0, 0)))

@@ -72,6 +72,11 @@ class Tracklet:
     def radius(self) -> float:
         return self.usual[RADIUS]
 
+    @property
+    def misfit(self) -> float:
+        """Pixels from its edge to a circle; one, if no edge was found."""
+        return self.usual[MISFIT] + 1e-9 if self.usual[ARC] else 1.0
+
     def resembles(self, other: "Tracklet") -> bool:
         return 1 / _SAME_SIZE < self.radius / other.radius < _SAME_SIZE and self.has_color_of(other)
 
@@ -211,8 +216,7 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     if one.moves or any(_meet(one, other) for other in alike):
         return evidence + _CLUE * bool(alike or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
-    raggedness = (one.usual[MISFIT] if one.usual[ARC] else 1.0) / max(other.usual[MISFIT] + 1e-9 for other in anchors)
-    evidence -= np.log(max(raggedness / 2, 1))
+    evidence -= np.log(max(one.misfit / max(other.misfit for other in anchors) / 2, 1))
     if alike:  # a ball that appears for a moment is only glimpsed
         evidence += min(_BREVITY / len(one.rows), _CLUE)
     return evidence + _CLUE * any(_is_hit(one, other) for other in anchors) - (1 - len(one.rows) / frames) * _CLUE / 2

@@ -9,7 +9,11 @@ import pytest
 from drawn import BLUE, RED, WHITE, add_disc, bounce, clip, filmed, line, photograph, plain
 
 from physcorr import InputError, Simulation, score
+from physcorr.eval.batch import ScoreJob
+from physcorr.eval.entries import gather_entries
 from physcorr.inference.clock import centers_at
+from physcorr.report import write_csv
+from physcorr.report.tracks import TRACK_COLUMNS, track_rows
 from physcorr.tracking import OUTSIDE, SEEN, Detections
 from physcorr.video import open_clip
 
@@ -184,3 +188,80 @@ class Reddest:
 def test_a_users_detector_finds_and_the_edge_fit_measures():
     frames = clip(plain(), (PATH, 12, RED), (line((200, 12), (-2, 0), 60), 8, BLUE))
     np.testing.assert_allclose(track(frames, detector=Reddest()).tracks.centers, PATH[:, None], atol=0.05)
+
+
+PAIR = (line((30, 30), (5, 0)), 10, RED), (line((30, 160), (5, 0)), 10, BLUE)
+
+
+@pytest.mark.parametrize("radius, square", [(10, False), (25, False), (10, True)])
+def test_a_copy_of_any_size_or_shape_is_an_extra_under_a_given_scene(radius, square):
+    frames = clip(plain(), *PAIR)
+    scene = track(frames).scene
+    for t in range(12, 30):
+        if square:
+            frames[t, 85:105, 50 + 3 * t : 70 + 3 * t] = RED
+        else:
+            add_disc(frames[t], (60 + 3 * t, 95), radius, RED)
+    assert score(frames, scene).extra == 18
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_ball_that_vanishes_where_the_ground_changes_is_missing(given):
+    ground, path = plain(size=(480, 180)), line((30, 50), (14, 0))
+    ground[:, 240:] = 90, 110, 90
+    frames = clip(ground, (path, 10, RED), PAIR[1])
+    scene = track(frames).scene if given else None
+    frames[15:, :100] = ground[:100]
+    assert score(open_clip(frames, fps=24), scene).missing == 15
+
+
+def test_a_ball_passes_behind_a_post_under_the_clips_own_scene():
+    frames = BOUNCE.copy()
+    frames[:, :, 100:150] = 70, 60, 50
+    result = score(frames, track(frames).scene)
+    assert (result.missing, result.violations) == (0, ())
+
+
+def test_a_reference_starts_where_the_chosen_frames_do():
+    world = clip(photograph("brick", (340, 240)), (bounce(TIMES, floor=150, start=(40, 40)) + 20, 12, RED))
+    frames = filmed(world, [(1, 20 + 20j + 0.8 * t) for t in range(60)])
+    assert score(frames, reference=frames, frames=(30, None)).reference_distance < 0.02
+
+
+def test_a_late_bump_is_compensated():
+    world = clip(photograph("brick", (340, 240)), (bounce(TIMES, floor=150, start=(40, 40)) + 20, 12, RED))
+    result = score(filmed(world, [(1, 20 + 20j + 5 * (t >= 52)) for t in range(60)]))
+    assert (result.camera, result.violations) == ("compensated", ())
+
+
+def test_a_flash_at_the_end_of_a_block_is_no_cut(monkeypatch):
+    monkeypatch.setattr("physcorr.tracking.footage._BLOCK_FRAMES", 20)
+    frames = BOUNCE.copy()
+    frames[19] = 255
+    assert len(track(frames)) == 60
+
+
+@pytest.mark.parametrize("size, radius", [((1920, 30), 8), ((1280, 720), 2.2)])
+def test_a_thin_picture_or_a_tiny_ball(size, radius):
+    result = score(clip(plain(size=size), (line((30.3, 15.2), (9, 0), 18), radius, RED)))
+    assert (result.balls, result.missing, result.violations) == (1, 0, ())
+
+
+def test_a_part_of_an_uneven_file_scores_the_same_from_its_tracks(tmp_path):
+    stamps = np.append(0, np.cumsum([33] * 30 + [50, 42] * 14 + [50]))
+    frames = clip(plain(), (bounce(stamps / 1000), 12, RED))
+    frames[56:] = plain()
+    with av.open(tmp_path / "uneven.mkv", "w") as file:
+        stream = file.add_stream("ffv1", width=240, height=180, pix_fmt="bgr0", time_base=Fraction(1, 1000))
+        stream.codec_context.time_base = Fraction(1, 1000)
+        for stamp, pixels in zip(stamps.tolist(), frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts = stamp
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    sim = Simulation.from_video(tmp_path / "uneven.mkv", frames=(25, None))
+    write_csv(tmp_path / "tracks.csv", track_rows("uneven", sim), TRACK_COLUMNS)
+    direct, again = score(sim), ScoreJob()(gather_entries([tmp_path / "tracks.csv"])[0]).score
+    assert [fault.frame for fault in direct.violations] == [fault.frame for fault in again.violations]
+    assert again.violations[-1].frame == 56
+    assert again.ranking_error == pytest.approx(direct.ranking_error, abs=1e-3)

@@ -52,7 +52,8 @@ def test_what_moves_and_what_matches_it_are_balls_and_other_round_things_are_not
 
 def test_a_still_thing_of_another_size_is_a_ball_if_it_is_hit():
     big = 16, BLUE, 0.998
-    assert len(balls(MOVER, (still(191, 90), *big))) == 2 and len(balls(MOVER, (still(191, 30), *big))) == 1
+    rebound = np.column_stack([120 - 5.0 * abs(np.arange(30) - 20), np.full(30, 90)]), *MOVER[1:]
+    assert len(balls(rebound, (still(146, 90), *big))) == 2 and len(balls(rebound, (still(146, 30), *big))) == 1
 
 
 def test_a_marking_that_rides_on_a_ball_is_none():
