@@ -7,7 +7,7 @@ the first frame shows the same part of the scene.
 import cv2
 import numpy as np
 
-from .discs import LIKELY, RADIUS, SCORE, Detections
+from .discs import ARC, COVERED, LIKELY, RADIUS, SCORE, Detections
 from .network import halved
 
 STILL_POSE = (1 + 0j, 0j)
@@ -60,7 +60,9 @@ class Camera:
 
         def view(t: int) -> tuple[np.ndarray, np.ndarray]:
             discs = found.discs[found.rows(t)]
-            return _edges(frames[t], level), discs[discs[:, SCORE] > LIKELY / 2, : RADIUS + 1] / 2**level
+            # Even a doubtful disc is left out if it is round: on a plain ground it would outvote the background.
+            maybe = (discs[:, SCORE] > LIKELY / 2) | ((discs[:, ARC] > COVERED) & (discs[:, RADIUS] < short / 8))
+            return _edges(frames[t], level), discs[maybe, : RADIUS + 1] / 2**level
 
         start, self.time = self.time, self.time + len(frames)
         self.key = key = self.key or _KeyFrame(*view(0), np.array(STILL_POSE))

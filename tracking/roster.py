@@ -40,6 +40,8 @@ _MOTION = 2.5  # times the log of the diameters that it travels
 _BREVITY = 6.0  # against, over the number of its sightings
 _MISMATCH = 8.0  # against, times the log of its radius over the nearest ball's
 _MARGIN = 3.0  # a ball has no less evidence than the likeliest one, less this
+_FAR = 4.0  # radii of travel
+_WHOLE = 0.9  # of an edge
 _PARALLAX = 0.3  # of the camera's travel: what still things at other depths may seem to move
 _CONTACT = 0.85, 1.2  # sums of radii: the least distance of two balls that collide
 _SAME_SIZE = 1.4  # the ratio of radii within which two tracklets may be one ball's
@@ -212,9 +214,10 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     # The detector is less sure of a ball while it is blurred or half hidden.
     kin = any(one.has_color_of(other) and SMALLEST < one.radius / other.radius < 1 / SMALLEST for other in anchors)
     if one.moves and kin and one.usual[ARC] > COVERED:
-        return _CLUE
+        return _CLUE + (one.merit - one.evidence) * (one.usual[ARC] > _WHOLE)
     if one.moves or any(_meet(one, other) for other in alike):
-        return evidence + _CLUE * bool(alike or is_clean(one.usual))
+        peer = one.travel > _FAR and one.evidence > 0 and evidence > -1  # of their size, whatever its colour
+        return evidence + _CLUE * bool(alike or peer or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
     evidence -= np.log(max(one.misfit / max(other.misfit for other in anchors) / 2, 1))
     if alike:  # a ball that appears for a moment is only glimpsed
