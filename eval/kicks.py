@@ -15,6 +15,7 @@ from .speed import energies
 Fault = tuple[str, int, int, str]  # kind, frame, ball, detail
 
 _SPEED_CHANGE = 1.2
+_VAGUE = 0.15  # of a radius: a centre in this much doubt gives no energy
 _DRIFT_SHARE = 0.3  # of the clip's kinetic energy
 
 
@@ -95,7 +96,9 @@ def energy_drift(sim: Simulation, evidence: Evidence) -> Iterator[Fault]:
     upset[: scene.context] = True
     if upset.all():
         return
-    changes = np.where(np.isfinite(changes) & ~upset[:, None] & ~evidence.blind, changes, 0.0)
+    vague = np.pad(evidence.doubts > _VAGUE * scene.laws.radii, ((2, 0), (0, 0)))  # a change rests on three centres
+    known = np.isfinite(changes) & ~(upset[:, None] | evidence.blind | vague[2:] | vague[1:-1] | vague[:-2])
+    changes = np.where(known, changes, 0.0)
     kinetic = np.nansum(scene.laws.masses[:, None] * sim.velocities[~upset] ** 2, axis=(1, 2)) / 2
     closed = np.isfinite(scene.laws.walls).all() and not scene.laws.lossy and not any(scene.laws.gravity)
     scale = kinetic[0] if closed else kinetic.max()

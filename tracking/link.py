@@ -98,8 +98,8 @@ class Tracks:
         discs = self.detections.discs
         bounds = np.nan_to_num(self.per_ball((3 * discs[:, SIGMA] - _CLEAN_DOUBT).clip(0)))
         # What shows of a ball that slides behind something may pass for a smaller ball, beside the true one.
-        sizes = np.pad(self.per_ball(discs[:, RADIUS]), ((BRIEF, 0), (0, 0)), "edge")
-        shrunk = np.fmax.reduce([sizes[n : n + len(bounds)] for n in range(BRIEF)]) - sizes[BRIEF:]
+        sizes = np.pad(self.per_ball(discs[:, RADIUS]), ((BRIEF, BRIEF), (0, 0)), "edge")
+        shrunk = np.fmax.reduce([sizes[n : n + len(bounds)] for n in range(2 * BRIEF + 1)]) - sizes[BRIEF:-BRIEF]
         bounds += np.where((bounds > 0) & (shrunk > radii / 10), shrunk, 0)
         missing, excused = self.status == MISSING, self.hidden.copy()
         if missing.any():

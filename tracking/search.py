@@ -15,6 +15,7 @@ from .discs import (
     ARC,
     BLUE,
     CERTAIN,
+    CONTRAST,
     DISC_COLUMNS,
     FIRST_STEP,
     LARGEST,
@@ -99,6 +100,12 @@ class _Search:
         settled = len(discs := self.discs[~waiting])
         discs = self._with_new(frame, discs, [window for disc in sought for window in _around(disc)])
         lost = sought[(sought[:, BEST] > CERTAIN) & ~_continue(sought, discs[settled:])]
+        # Before something large and round, a ball looks like its marking, until it is seen closer.
+        steps = np.hypot(lost[:, STEP_X], lost[:, STEP_Y]) / lost[:, RADIUS]
+        sharp = lost[(steps > SLOW) & (steps < 0.5) & (lost[:, CONTRAST] > SAME_COLOR)]
+        closer = [one._replace(level=one.level - 1) for disc in sharp for one in _around(disc) if one.level >= 0]
+        if closer and len(discs := self._with_new(frame, discs, closer)) > settled:
+            lost = lost[~_continue(lost, discs[settled:])]
         self.wanted |= {level_for(radius) + up: time + _LONGEST_SEARCH for radius in lost[:, RADIUS] for up in (0, 1)}
         followed, discs = len(discs), self._search(frame, discs, time)
         _continue(lost, discs[followed:], anywhere=True)

@@ -27,12 +27,13 @@ class Style:
     ink: np.ndarray | None  # (3,) for every marking, if it is to be nearly the ground's colour
 
     @classmethod
-    def random(cls, rng: Generator, ground: np.ndarray) -> "Style":
-        light, flat = rng.normal(size=3), rng.random() < 0.33
+    def random(cls, rng: Generator, ground: np.ndarray, drawing: bool) -> "Style":
+        light, flat = rng.normal(size=3), drawing or rng.random() < 0.28
         light[1:] = -abs(light[1]) if rng.random() < 0.5 else light[1], abs(light[2]) + 0.2
         ambient, gloss = (1.0, 0.0) if flat else (rng.uniform(0.12, 0.95), 300 * rng.random() ** 2.5)
-        ink = (ground + rng.normal(0, 16, 3)).clip(0, 255) if rng.random() < 0.25 else None
-        return cls(light / np.linalg.norm(light), ambient, gloss, rng.choice(MARKINGS, p=_MARKING_SHARES), ink)
+        ink = (ground + rng.normal(0, 16, 3)).clip(0, 255) if rng.random() < 0.25 + 0.35 * drawing else None
+        marking = "stripe" if drawing and rng.random() < 0.25 else rng.choice(MARKINGS, p=_MARKING_SHARES)
+        return cls(light / np.linalg.norm(light), ambient, gloss, marking, ink)
 
 
 def _marked(rng: Generator, style: Style, paint: np.ndarray, normals: np.ndarray, radius: float) -> np.ndarray:
@@ -43,7 +44,7 @@ def _marked(rng: Generator, style: Style, paint: np.ndarray, normals: np.ndarray
         return skin
     points = normals @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
     along, across = direction(rng.uniform(0, 7) + np.array([0, np.pi / 2]))
-    if rng.random() < 0.25:  # seen square on, as it is drawn
+    if rng.random() < (0.7 if style.ambient == 1 else 0.25):  # seen square on, as it is drawn
         points = np.dstack([normals[..., :2] @ along, normals[..., :2] @ across, normals[..., 2]])
     pole, ink = points[..., 0], color(rng) if rng.random() < 0.4 else np.full(3, 240 if paint.mean() < 170 else 25)
     white, ink = (np.full(3, 238), ink) if style.ink is None else (style.ink, style.ink)
@@ -90,10 +91,13 @@ def draw_ball(
         places += clouds(rng, (int(rng.integers(3, 7)),) * 2, side, 2) * rng.uniform(0.02, 0.11)
     axis = direction(rng.uniform(0, np.pi))
     places = places / squash + (squash - 1 / squash) * (places @ axis)[..., None] * axis
-    out = np.hypot(places[..., 0], places[..., 1])
+    aliased = style.ambient == 1 and rng.random() < 0.2  # a game's circle, which is a little pointed when it is small
+    out = np.linalg.norm(places, 2 - aliased * rng.uniform(0, min(2.5 / radius, 0.4)), axis=2)
     normals = np.dstack([places / np.maximum(out, 1)[..., None], np.sqrt((1 - out**2).clip(0))])
     skin = _marked(rng, style, paint, normals, radius)
-    cover = ((1 - out) * radius + 0.5).clip(0, 1) * ~(np.isnan(skin[..., 0]) & (radius > 4.5))
+    cover = (out <= 1 if aliased else ((1 - out) * radius + 0.5).clip(0, 1)) * ~(
+        np.isnan(skin[..., 0]) & (radius > 4.5)
+    )
     skin = np.where(np.isnan(skin), paint, skin)
     if style.ambient < 1:
         halfway = style.light + np.array([0, 0, 1])
@@ -105,8 +109,10 @@ def draw_ball(
     ball = np.dstack([skin.clip(0, 255) * cover[..., None], cover]).astype(np.float32)
     if blur > 1:
         ball = _moved(rng, ball, blur)
-    if rng.random() < 0.12:
-        cv2.GaussianBlur(ball, (0, 0), rng.uniform(0.3, 0.3 + 0.2 * radius), ball)
+        if rng.random() < 0.2:  # a video model paints a streak more solid than a shutter would
+            ball /= np.maximum(ball[..., 3:], rng.uniform(0.4, 0.8))
+    if rng.random() < 0.16:
+        cv2.GaussianBlur(ball, (0, 0), rng.uniform(0.3, 0.5 + 0.22 * radius), ball)
     return ball
 
 

@@ -25,17 +25,19 @@ class TrainingScene(NamedTuple):
 
 
 def draw_scene(rng: Generator) -> TrainingScene:
-    picture = ground(rng, SIDE)
+    drawing = rng.random() < 0.14  # flat balls on a plain ground
+    picture = np.tile(color(rng), (SIDE, SIDE, 1)) if drawing else ground(rng, SIDE)
     if rng.random() < 0.3:  # a floor, a wall or a table's edge
         y, x = np.ogrid[:SIDE, :SIDE]
         beyond = (y - rng.uniform(0, SIDE) + rng.normal(0, 0.5) * rng.integers(2) * (x - SIDE / 2)).clip(0, 1)
         picture += beyond[..., None].astype(np.float32) * (ground(rng, SIDE) - picture)
-    for _ in range(rng.integers(1, 10) * (rng.random() < 0.8)):
+    for _ in range(rng.integers(1, 10) * (rng.random() < 0.8 - 0.5 * drawing)):
         add_clutter(rng, picture, rng.uniform(0, SIDE, 2), log_uniform(rng, 2.5, 16))
     circles = _arrange(rng)
-    _cast_shadows(rng, picture, circles)
+    if not drawing:
+        _cast_shadows(rng, picture, circles)
     behind = picture.copy()
-    picture, covers = _add_balls(rng, picture, circles)
+    picture, covers = _add_balls(rng, picture, circles, drawing)
     areas = covers.sum(axis=(1, 2)) + 1e-3
     for x, y, radius in circles[rng.random(len(circles)) < 0.35 / max(len(circles), 1) ** 0.5]:
         at = (x, y) + direction(rng.uniform(0, 7)) * radius * rng.uniform(0.3, 1.8)
@@ -89,9 +91,11 @@ def _cast_shadows(rng: Generator, picture: np.ndarray, circles: np.ndarray) -> N
         picture *= 1 - soft[..., None].astype(np.float32) * rng.uniform(0.15, 0.95) / 255
 
 
-def _add_balls(rng: Generator, picture: np.ndarray, circles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _add_balls(
+    rng: Generator, picture: np.ndarray, circles: np.ndarray, drawing: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The picture with balls, their strings and their reflections; and each ball's cover, (n, SIDE, SIDE)."""
-    style, shared, alike = Style.random(rng, picture.mean(axis=(0, 1))), color(rng), rng.random() < 0.35
+    style, shared, alike = Style.random(rng, picture.mean(axis=(0, 1)), drawing), color(rng), rng.random() < 0.35
     mirror, hung = rng.uniform(0.12, 0.55) * (rng.random() < 0.13), rng.random() < 0.12 and len(circles) < 5
     moving = rng.random() < (0.35 if len(circles) < 7 else 0.1)
     canvas = np.pad(picture, ((_PAD, _PAD), (_PAD, _PAD), (0, 0)))
