@@ -101,7 +101,8 @@ class Tracks:
         sizes = np.pad(self.per_ball(discs[:, RADIUS]), ((BRIEF, BRIEF), (0, 0)), "edge")
         shrunk = np.fmax.reduce([sizes[n : n + len(bounds)] for n in range(2 * BRIEF + 1)]) - sizes[BRIEF:-BRIEF]
         bounds += np.where((bounds > 0) & (shrunk > radii / 10), shrunk, 0)
-        missing, excused = self.status == MISSING, self.hidden.copy()
+        beyond = (self.status == OUTSIDE) & np.isfinite(sizes[BRIEF:-BRIEF])  # seen, but too far out to be placed
+        missing, excused = self.status == MISSING, self.hidden | beyond
         if missing.any():
             hard = np.pad(self.per_ball(_hard_to_see(discs)) == 1, ((BRIEF, BRIEF), (0, 0)))
             excused |= missing & np.any([hard[n : n + len(missing)] for n in range(2 * BRIEF + 1)], axis=0)
@@ -197,11 +198,12 @@ def link_tracklets(discs: np.ndarray, starts: np.ndarray, grounds: np.ndarray) -
             for column in range(4):
                 balls[n, column] = looks[row, column]
         ranks = np.full(last - first, DOUBTFUL)
-        chosen, _ = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach, gate)
+        chosen, proper = match(discs[first:last], ranks, grounds[first:last], balls, predictions, reach, gate)
         kept = 0
         for n in range(live):
             before, row = latest[n], first + chosen[n]
-            if chosen[n] >= 0:
+            # A blotch of the background does not turn into something of another colour.
+            if chosen[n] >= 0 and (proper[n] or discs[before, CONTRAST] > FOREGROUND):
                 numbers[row] = numbers[before]
                 for axis in range(2):
                     steps[row, axis] = (discs[row, axis] - discs[before, axis]) / (t - times[before])

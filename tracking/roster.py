@@ -16,6 +16,7 @@ from .discs import (
     CONTRAST,
     COVERED,
     FOREGROUND,
+    LARGEST,
     MISFIT,
     RADIUS,
     RED,
@@ -216,12 +217,13 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     if one.moves and kin and one.usual[ARC] > COVERED:
         return _CLUE + (one.merit - one.evidence) * (one.usual[ARC] > _WHOLE)
     if one.moves or any(_meet(one, other) for other in alike):
-        peer = one.travel > _FAR and one.evidence > 0 and evidence > -1  # of their size, whatever its colour
+        # Of their size, whatever its colour.
+        peer = one.travel > _FAR and one.evidence > 0 and evidence > -1 and one.usual[CONTRAST] > FOREGROUND / 2
         return evidence + _CLUE * bool(alike or peer or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
     evidence -= np.log(max(one.misfit / max(other.misfit for other in anchors) / 2, 1))
     if alike:  # a ball that appears for a moment is only glimpsed
-        evidence += min(_BREVITY / len(one.rows), _CLUE)
+        evidence += _CLUE if is_clean(one.usual) else min(_BREVITY / len(one.rows), _CLUE)
     return evidence + _CLUE * any(_is_hit(one, other) for other in anchors) - (1 - len(one.rows) / frames) * _CLUE / 2
 
 
@@ -291,14 +293,15 @@ def _join(tracklets: list[Tracklet], footage: Footage, context: int, pointed: li
         stays = len(one.rows) > _FIRST_SIGHTINGS or exits[one] is not None or one.frames[-1] == len(footage.poses) - 1
         arrives = one.moves and stays and (side is not None or one.discs[0, VISIBLE] < COVERED)
         room = len(balls) <= 2 * MAX_BALLS  # far past the limit, the count no longer matters
-        if one in pointed or (room and lasts and (one.frames[0] < max(context - 1, opening) or first or arrives)):
+        if one in pointed or (room and lasts and (one.frames[0] < max(context, opening) or first or arrives)):
             balls.append([one])
     return balls
 
 
 def _side_crossed(one: Tracklet, end: int, footage: Footage) -> int | None:
     """The side of the picture, 0 to 3, at which a tracklet starts (`end` 0) or ends (-1); None if it does so inside."""
-    places = footage.detections.centers[one.rows[[0, 1] if end == 0 else [-1, -2]] if len(one.rows) > 1 else one.rows]
+    rows = one.rows[one.discs[:, RADIUS] < LARGEST * one.radius]  # a stray sighting gives no heading
+    places = footage.detections.centers[rows[:2] if end == 0 else rows[::-1][:2]]
     beyond = places[0] + 2 * (places[0] - places[-1])
     margins = np.concatenate([beyond, footage.background.shape[1::-1] - beyond])
     return int(margins.argmin()) if margins.min() < one.discs[end, RADIUS] else None
@@ -312,6 +315,8 @@ def _joining_cost(last: Tracklet, one: Tracklet, left_by: int | None, came_by: i
     apart = np.hypot(*(one.discs[0, : Y + 1] - last.discs[-1, : Y + 1])) / last.radius
     if last.resembles(one) or (left_by is not None and left_by == came_by and last.has_color_of(one)):
         return float(apart)
+    if gap <= 1 and left_by is None and came_by is None and abs(one.radius / last.radius - 1) < 0.1:
+        return float(apart + _FIRST_SIGHTINGS)  # one vanishes in the open just as another of its size appears
     step = np.hypot(*np.diff(last.discs[-2:, : Y + 1], axis=0).sum(axis=0)) / last.radius
     # In the same place it is the same ball, in another light or another colour.
     return (
