@@ -217,8 +217,9 @@ def _likeness(one: Tracklet, anchors: list[Tracklet], frames: int, least: float)
     if one.moves and kin and one.usual[ARC] > COVERED:
         return _CLUE + (one.merit - one.evidence) * (one.usual[ARC] > _WHOLE)
     if one.moves or any(_meet(one, other) for other in alike):
-        # Of their size, whatever its colour.
-        peer = one.travel > _FAR and one.evidence > 0 and evidence > -1 and one.usual[CONTRAST] > FOREGROUND / 2
+        # Of their size, whatever its colour; but a reflection is far fainter than its ball.
+        solid = one.usual[CONTRAST] > min(other.usual[CONTRAST] for other in anchors) / 3
+        peer = solid and one.travel > _FAR and one.evidence > 0 and evidence > -1
         return evidence + _CLUE * bool(alike or peer or is_clean(one.usual))
     evidence -= max(_CLUE - least, 0)  # what lies still is sharp, and has no such excuse
     evidence -= np.log(max(one.misfit / max(other.misfit for other in anchors) / 2, 1))
