@@ -8,6 +8,7 @@ _SAMPLES = 16  # along each side of a thumbnail
 _CUT_LEVELS, _CUT_RATIO = 12.0, 4.0  # a cut changes most of the picture by this much, and so many times its neighbours'
 _ALIKE = 0.7  # the correlation of two frames that show one scene, in whatever light
 _FADED, _FADE_LEVELS = 0.4, 25.0  # a fade leaves this share of the contrast, and shifts most of the picture this far
+_FLICKER = 1.4  # the most gain of light
 _STEADY_LEVELS = 0.5  # a frame: a slower change is no part of a fade
 _CARD_LEVELS = 3.0  # most of a title card is within this of one colour
 
@@ -39,6 +40,13 @@ def _cut(thumbs: np.ndarray) -> ShotEnd | None:
     sudden = changes[1:-1] > np.maximum(_CUT_RATIO * np.maximum(changes[:-2], changes[2:]), _CUT_LEVELS)
     for frame in (1 + np.flatnonzero(sudden)).tolist():
         before, after = (thumbs[t] - thumbs[t].mean() for t in (frame - 1, frame))
+        # On a plain ground only the balls correlate, so a flicker is told by changing all of it alike, and not greatly.
+        low, high = sorted(np.median(thumbs[frame - 1 : frame + 1], axis=1))
+        if (
+            high < _FLICKER * low + _FADE_LEVELS
+            and np.median(abs(after - before - np.median(after - before))) < _CARD_LEVELS
+        ):
+            continue
         if before @ after <= _ALIKE * np.linalg.norm(before) * np.linalg.norm(after):
             still = np.ptp(thumbs[frame : frame + _SAMPLES], axis=0).max() < _CUT_LEVELS
             plain = np.median(abs(after - np.median(after))) < _CARD_LEVELS

@@ -73,3 +73,8 @@ def test_more_balls_than_the_limit_are_refused():
     grid = (np.argwhere(np.ones((10, 7))) + 0.5) * 15
     with pytest.raises(InputError, match=r"70 balls.*limit is 64"):
         score(over(0, grid + 0.5 * np.arange(8)[:, None, None], radius=4))
+
+
+@pytest.mark.parametrize("seed", [8, 17, 31])
+def test_a_flicker_on_a_plain_ground_is_no_cut(seed):
+    assert Simulation.from_video(render("flickering", seed, *true_path(seed))).shot_end is None
