@@ -18,7 +18,7 @@ from physcorr.video import write_video
 
 def read_only_install(folder):
     """A copy of the package in which nothing can be cached, even by root: each `__pycache__` is a file."""
-    skipped = shutil.ignore_patterns(".*", "__pycache__", "tests", "docs", "build", "weights")
+    skipped = shutil.ignore_patterns(".*", "__pycache__", "tests", "docs", "build", "*.safetensors")
     package = shutil.copytree(Path(physcorr.__file__).parent, folder / "physcorr", ignore=skipped)
     for module in package.rglob("__init__.py"):
         (module.parent / "__pycache__").touch()
