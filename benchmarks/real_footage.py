@@ -44,9 +44,11 @@ def timed(job, repeats):
     return result, min(times)
 
 
-def mark_errors(sim, marks, crop):
+def mark_errors(sim, marks, crop, path):
     """In radii, from each mark to the nearest tracked ball; infinite if that frame has none."""
-    shown = sim.tracks.pictured(sim.tracks.centers) + (crop or (0, 0))[:2]
+    with av.open(path) as file:  # marks count stored pixels, which physcorr stretches until they are square
+        aspect = float(file.streams.video[0].sample_aspect_ratio or 1)
+    shown = (sim.tracks.pictured(sim.tracks.centers) + (crop or (0, 0))[:2]) / (aspect, 1)
     frames = [shown[frame - sim.first_frame : frame - sim.first_frame + 1] for frame, *_ in marks]
     apart = (np.linalg.norm(balls - (x, y), axis=2) / r for balls, (_, x, y, r) in zip(frames, marks, strict=True))
     return [float(np.nanmin(np.append(each, np.inf))) for each in apart]
@@ -67,7 +69,7 @@ def judge(folder, clip, repeats=1):
     return {
         "file": clip["file"],
         "counted": result.balls == clip["balls"],
-        "marks": mark_errors(sim, marks, clip.get("crop")),
+        "marks": mark_errors(sim, marks, clip.get("crop"), path),
         "seconds": seconds,
         "ratio": seconds / timed(lambda: decode(path, frames and frames[1]), repeats)[1],
         "sim": sim,

@@ -26,7 +26,10 @@ def row(folder, clip):
         return Simulation.from_video(folder / clip["file"], crop=crop, frames=(first, last + 1), **options)
 
     results = timed(track, 3), timed(lambda: track(ball=ball, detector="sam2"), 1)
-    marks = [" ".join(f"{error:.2f}" for error in mark_errors(sim, clip["marks"], crop)) for sim, _ in results]
+    marks = [
+        " ".join(f"{error:.2f}" for error in mark_errors(sim, clip["marks"], crop, folder / clip["file"]))
+        for sim, _ in results
+    ]
     (_, ours), (_, theirs) = results
     times = f"{ours:.2f} | {theirs:.0f} | {theirs / ours:.0f}"
     return f"| {clip['file']} | {last + 1 - first} | {' | '.join(marks)} | {times} |"
