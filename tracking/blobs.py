@@ -19,7 +19,8 @@ def with_blobs(found: Detections, frames: np.ndarray, look: Look) -> Detections:
     marks = np.zeros((len(frames), frames.shape[1] // stride, frames.shape[2] // stride), np.uint8)
     _mark(read_only(frames), read_only(look.backdrop), look.balls.copy(), found.discs, found.starts, stride, marks)
     blobs: list[list[tuple]] = [[] for _ in frames]
-    for t in np.flatnonzero(marks.any(axis=(1, 2))):
+    # These are extras beside the detector's balls, and never stand in for the detector.
+    for t in np.intersect1d(np.flatnonzero(marks.any(axis=(1, 2))), found.frames):
         _, _, stats, centers = cv2.connectedComponentsWithStats(marks[t])
         for area, (x, y) in zip(stats[1:, cv2.CC_STAT_AREA] * stride**2, centers[1:], strict=True):
             if area > least:
