@@ -36,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     method = chosen_method(args)
-    method.settings.check(args.steps)
+    if args.steps:  # the model's own number is checked once it is loaded
+        method.settings.check(args.steps)
     _check_clips(args.clips, args.cases)
 
     from ..report.matched import describe_run, summarise_runs

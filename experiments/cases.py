@@ -70,8 +70,9 @@ def any_case(
         return OpenCase(path.stem, seed, clip.read(), load_scene(chosen) if chosen else None, path, detector)
     if known >= MOVING_FRAMES:
         return simulated_case(seed, adapter, sampling.frames, scene, sampling.size, detector)
-    world = _billiards_at(sampling.size) if known else adapter.scene
-    frames = draw(world, billiards_path(seed, 1)[0]) if world and known else np.empty((0, 0, 0, 3), np.uint8)
+    frames, world = np.empty((0, 0, 0, 3), np.uint8), adapter.scene
+    if known:
+        frames, world = _simulated(seed, adapter, 1, sampling.size)
     return OpenCase(f"seed-{seed}", seed, frames, load_scene(scene) if scene else world, detector=detector)
 
 
@@ -83,10 +84,10 @@ def simulated_case(
     size: Size | None = None,
     detector: DetectorSource = None,
 ) -> Case:
-    """The billiards case with this seed, which is also the seed of its noise."""
-    world = _billiards_at(size)
-    truth = draw(world, billiards_path(seed, frames)[0])
-    context = Context.track(truth[: adapter.context_frames], scene or world, detector)
+    """The case with this seed, which is also the seed of its noise: of the model's own world, or else billiards."""
+    truth, world = _simulated(seed, adapter, frames, size)
+    given = open_clip(truth[: adapter.context_frames], fps=None if world else adapter.fps)
+    context = Context.track(given, scene or world, detector)
     return Case(f"seed-{seed}", seed, context, context.scene, truth)
 
 
@@ -121,12 +122,16 @@ def _opened(
     return resized(clip, size), scene or npz_beside(path) or own
 
 
-def _billiards_at(size: Size | None) -> Scene:
+def _simulated(seed: int, adapter: Adapter, frames: int, size: Size | None) -> tuple[np.ndarray, Scene | None]:
+    """The true clip, and its scene if methods may know it. That of a model's own world is for them to infer."""
+    if (own := adapter.world_clip(seed, frames)) is not None:
+        return own, None
     if size and size[0] != size[1]:
         raise InputError(
             "simulated cases are square, not {}x{}; give a square resolution, a clip or a prompt".format(*size)
         )
-    return billiards().resized(size) if size else billiards()
+    world = billiards().resized(size) if size else billiards()
+    return draw(world, billiards_path(seed, frames)[0]), world
 
 
 def _shows(clip: Clip, scene: Scene) -> bool:

@@ -14,10 +14,11 @@ from ..eval import score
 from ..guidance import Context, Method
 from ..guidance.context import DraftNotReady
 from ..inference import Simulation
-from ..models import Adapter, BilliardsPipeline, Sampling, Step
+from ..models import Adapter, Sampling, Step
 from ..report.audit import plot_audit
 from ..report.comparison import Panel, side_by_side
 from ..runs import atomic_folder, claim, refuse_existing, write_json
+from ..shipped import SMALL_PIPELINES
 from ..sim import Scene
 from ..video import write_video
 from .cases import Case, OpenCase
@@ -56,7 +57,7 @@ def run_matched(
             held.enter_context(claim(out / case.name))
             refuse_existing([out / case.name], setup.overwrite)
         # Threads that share such small sums wait for each other: on a busy machine, for several times the work.
-        if len(cases) == 1 and isinstance(setup.adapter.pipe, BilliardsPipeline):
+        if len(cases) == 1 and type(setup.adapter.pipe).__name__ in SMALL_PIPELINES:
             held.enter_context(one_thread())
         # Guided first: it is the one that can refuse a setting, and nothing should be sampled in vain.
         guided, controls = (

@@ -13,12 +13,12 @@ from ..errors import InputError
 from ..runs import Executor
 from ..runs.processes import visible_gpus
 from ..runs.store import files_under, hash_files, hash_value
+from ..shipped import SMALL_PIPELINES, model_source
 
 if TYPE_CHECKING:
     from ..models import Adapter
 
-BUILT_IN = Path(__file__).parents[1] / "models/builtin/weights"  # importing `models` would import torch
-_LORA_FILE = "pytorch_lora_weights.safetensors"  # likewise
+_LORA_FILE = "pytorch_lora_weights.safetensors"  # importing `models` would import torch
 _SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
 _INDEX = "model_index.json"
 _NEVER_READ = (".md", ".bin", ".pt", ".pth", ".ckpt")
@@ -49,12 +49,13 @@ def pin(source: str | os.PathLike, memo: Memo, digest: Callable[[Path, Memo], st
 
 
 def pin_model(model: str | os.PathLike | None, memo: Memo) -> Pinned:
-    """A folder or file, a hub's pipeline, which is downloaded, or else the built-in model."""
-    if model is not None and not Path(model).exists():
+    """A folder or file, a hub's pipeline, which is downloaded, or a shipped model."""
+    source = model_source(model)
+    if not Path(source).exists():
         from ..models.loading import download_model
 
-        model = download_model(model)
-    return pin(model or BUILT_IN, memo, _hash_weights)
+        source = download_model(source)
+    return pin(source, memo, _hash_weights)
 
 
 def pin_lora(lora: str | os.PathLike, memo: Memo) -> Pinned:
@@ -119,8 +120,8 @@ class ModelSource:
     @contextmanager
     def executor(self, items: int, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
         """Workers for that many items: by default one for each GPU, or for each core if the model is small."""
-        built_in = is_built_in(self.weights.path)  # which defaults to the CPU
-        gpus = visible_gpus() if self.device == "cuda" or (self.device is None and not built_in) else []
+        on_cpu = index_of(self.weights.path).get("_class_name") in SMALL_PIPELINES
+        gpus = visible_gpus() if self.device == "cuda" or (self.device is None and not on_cpu) else []
         files = {file for each in (self.weights, self.vae) if each for file in _weight_files(each.path).values()}
         large = sum(file.stat().st_size for file in files) > _SMALL_MODEL_BYTES
         if not (workers or scheduler or gpus) and (self.device not in (None, "cpu") or large):

@@ -37,6 +37,7 @@ class Adapter(ABC):
     frames_per_slice: int = 1
     context_frames: int = Scene.context  # how many frames of a clip `sample` continues
     scene: Scene | None = None  # the only world that the model can draw, if it has just one
+    default_steps: int = Sampling.steps
     default_frames: int = CLIP_FRAMES
     default_size: tuple[int, int] | None = None
     size_multiple: int = 1
@@ -75,13 +76,19 @@ class Adapter(ABC):
         """Run the pipeline's own `__call__` on uint8 contexts (B, T, H, W, 3), where T may be 0; return uint8 clips."""
         raise self._lacks("sample")
 
+    def world_clip(self, seed: int, frames: int) -> np.ndarray | None:
+        """A simulated case's true frames (T, H, W, 3), if the model has a world of its own; None for billiards."""
+        return None
+
     @property
     def reads_text(self) -> bool:
         return getattr(self.pipe, "text_encoder", None) is not None
 
     def sampling(self, **asked: Any) -> Sampling:
-        """A checked `Sampling`, with this model's own frame count and size where `asked` has None or nothing."""
-        own = Sampling(frames=self.default_frames, size=self.scene.look.size if self.scene else self.default_size)
+        """A checked `Sampling`, with this model's own steps, length and size where `asked` has None or nothing."""
+        own = Sampling(
+            self.default_steps, self.default_frames, self.scene.look.size if self.scene else self.default_size
+        )
         chosen = replace(own, **{name: value for name, value in asked.items() if value is not None})
         self.check_sampling(chosen)
         return chosen

@@ -9,8 +9,8 @@ from diffusers.utils import logging
 
 from ..errors import InputError
 from ..extras import require
+from ..shipped import SMALL_PIPELINES, model_source
 from .adapter import Adapter
-from .builtin.pipeline import WEIGHTS, BilliardsPipeline
 from .lora import load_lora
 from .registry import adapt, pipeline_class
 from .sources import Source, gist, is_lone_network, read_index, read_network, reading
@@ -29,20 +29,20 @@ def load_model(
 ) -> Adapter:
     """Load a pipeline, frozen and ready to sample. Only safetensors weights are read.
 
-    `model` is a diffusers pipeline's folder or hub id, or None for the built-in model. A Wan transformer alone, as a
-    folder or one file, needs `vae` and gets the published set-up; so does a Wan pipeline with no text encoder.
-    The default is bfloat16 on a GPU if there is one, but float32 on the CPU for the built-in model.
+    `model` is a diffusers pipeline's folder or hub id, "drop", or None for the built-in model. A Wan transformer
+    alone, as a folder or one file, needs `vae` and gets the published set-up; so does a Wan pipeline with no text
+    encoder. The default is bfloat16 on a GPU if there is one, but float32 on the CPU for the two shipped models.
     """
     logging.disable_progress_bar()
-    source = model or WEIGHTS
+    source = model_source(model)
     index = {} if is_lone_network(source) else read_index(source)
-    builtin = index.get("_class_name") == BilliardsPipeline.__name__
-    target = _checked_device(device or ("cuda" if torch.cuda.is_available() and not builtin else "cpu"))
-    precision = _checked_dtype(dtype or ("bfloat16" if target.type == "cuda" and not builtin else "float32"))
-    if builtin and (precision != torch.float32 or offload):
-        raise InputError("the built-in model is small, and runs in float32 only; drop --dtype and --offload")
+    small = index.get("_class_name") in SMALL_PIPELINES
+    target = _checked_device(device or ("cuda" if torch.cuda.is_available() and not small else "cpu"))
+    precision = _checked_dtype(dtype or ("bfloat16" if target.type == "cuda" and not small else "float32"))
+    name = model or "the built-in model"
+    if small and (precision != torch.float32 or offload):
+        raise InputError(f"{name} is small, and runs in float32 only; drop --dtype and --offload")
     if index and vae:
-        name = model or "the built-in model"
         raise InputError(f"{name} is a whole pipeline, with its own VAE; drop --vae, or name a transformer as --model")
     if index.get("_class_name") == "WanPipeline" and not {"text_encoder", "transformer_2"} & _parts(index).keys():
         index, vae = {}, source

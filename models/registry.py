@@ -13,6 +13,7 @@ from .pixels import to_video
 # By name, so that using one pipeline imports no other.
 _OURS = {
     "BilliardsPipeline": "builtin.adapter:BilliardsAdapter",
+    "DropPipeline": "drop.pipeline:DropAdapter",
     "PinnedWanPipeline": "pinned.pipeline:PinnedWanAdapter",
     "WanPipeline": "stock.wan:WanAdapter",
     "WanImageToVideoPipeline": "stock.wan:WanImageAdapter",
@@ -24,7 +25,11 @@ _OURS = {
     "HunyuanVideoPipeline": "stock.hunyuan:HunyuanVideoAdapter",
     "AnimateDiffPipeline": "stock.animatediff:AnimateDiffAdapter",
 }
-_OUR_PIPELINES = {"BilliardsPipeline": "builtin.pipeline", "PinnedWanPipeline": "pinned.pipeline"}
+_OUR_PIPELINES = {
+    "BilliardsPipeline": "builtin.pipeline",
+    "DropPipeline": "drop.pipeline",
+    "PinnedWanPipeline": "pinned.pipeline",
+}
 _REGISTERED: dict[type, type[Adapter]] = {}
 
 

@@ -19,6 +19,7 @@ from ...sim import CLIP_FRAMES, billiards
 from ..adapter import Sampling
 from ..calls import DenoiserCall
 from ..pixels import to_frames, to_video
+from ..registry import adapt
 from ..replay import with_leading
 from ..schedule import even_sigmas
 from ..stock.wan import WanAdapter
@@ -64,16 +65,16 @@ class PinnedWanPipeline(DiffusionPipeline):
     def __call__(
         self,
         context: np.ndarray | None = None,
-        num_frames: int = CLIP_FRAMES,
+        num_frames: int | None = None,
         height: int | None = None,
         width: int | None = None,
-        num_inference_steps: int = Sampling.steps,
+        num_inference_steps: int | None = None,
         generator: torch.Generator | list[torch.Generator] | None = None,
         latents: Tensor | None = None,
         output_type: str = "np",
     ) -> PinnedWanOutput:
         """Continue `context`, uint8 RGB frames (T, H, W, 3) or a batch of clips. `latents` is the starting noise."""
-        adapter = PinnedWanAdapter(self)
+        adapter: Any = adapt(self)
         video = None if context is None else to_video(context)
         self.pinned_slices = 0 if video is None else adapter.slices_in(video.shape[2])
         if latents is None:
@@ -84,7 +85,8 @@ class PinnedWanPipeline(DiffusionPipeline):
         known = latents[:, :, :0] if video is None else adapter.encode(video)
         text = adapter.blank_prompts(len(latents))["prompt_embeds"]
 
-        self.scheduler.set_timesteps(sigmas=even_sigmas(num_inference_steps), device=adapter.device)
+        sigmas = even_sigmas(num_inference_steps or adapter.default_steps)
+        self.scheduler.set_timesteps(sigmas=sigmas, device=adapter.device)
         latents = with_leading(known, latents)
         for timestep in self.progress_bar(self.scheduler.timesteps):
             velocity = self.transformer(latents.to(text.dtype), timestep.expand(len(latents)), text)[0]

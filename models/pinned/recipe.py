@@ -1,7 +1,7 @@
 """Trains a Wan transformer of any size to continue clips, under a frozen VAE."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ...errors import InputError
 from ...runs import refuse_existing
 from ...sim import CLIP_FRAMES, billiards, billiards_path, draw
+from ..muon import optimizers_for
 from ..noising import prediction_errors
 from ..pixels import to_video
 from ..sources import Source
@@ -23,7 +24,7 @@ from .loading import load_wan_vae
 from .pipeline import SHIFT, PinnedWanAdapter, PinnedWanPipeline
 from .weights import HEAD_WIDTH
 
-ClipSource = Callable[[np.random.Generator], np.ndarray]  # draws uint8 frames (T, H, W, 3)
+LatentSource = Callable[[np.random.Generator], Tensor]  # draws a batch (B, C, F, H, W), on the device
 _TRAINING_SEEDS = (2**32, 2**62)  # far above those of any case that is tuned or reported on
 
 
@@ -40,8 +41,11 @@ class WanRecipe:
     frames: int = CLIP_FRAMES
     learning_rate: float | None = None  # 0.4 / width
     seed: int = 0
+    text_dim: int = 4096
+    contexts: tuple[int, ...] = (5,)  # how many frames are given; each batch draws one
+    decay: float = 0.0  # the share of the steps over which the learning rate falls to zero
 
-    def transformer(self, channels: int, text_dim: int = 4096) -> Any:
+    def transformer(self, channels: int) -> Any:
         """With random weights."""
         heads = self.heads or max(self.width // HEAD_WIDTH, 1)
         if self.width % (2 * heads) or self.width // heads < 6:
@@ -51,29 +55,40 @@ class WanRecipe:
             attention_head_dim=self.width // heads,
             in_channels=channels,
             out_channels=channels,
-            text_dim=text_dim,
+            text_dim=self.text_dim,
             ffn_dim=self.ffn_width or self.width * 35 // 6,
             num_layers=self.layers,
         )
 
+    def untrained(self, channels: int) -> Any:
+        """Where training starts. With no text, cross-attention could only add a constant: it is frozen at zero."""
+        torch.manual_seed(self.seed)
+        transformer = self.transformer(channels)
+        for name, weight in transformer.named_parameters():
+            weight.requires_grad_(".attn2." not in name and "text_embedder" not in name and ".norm2." not in name)
+            if ".attn2.to_out." in name or name == "proj_out.weight":
+                nn.init.zeros_(weight)
+        return transformer
+
 
 class FlowObjective(nn.Module):
-    """The flow-matching loss on the generated slices of fresh clips, at the noise levels that the sampler visits."""
+    """The flow-matching loss on the generated slices of clips, at the noise levels that the sampler visits."""
 
-    def __init__(self, pipe: PinnedWanPipeline, clips: ClipSource, batch: int) -> None:
+    def __init__(self, pipe: PinnedWanPipeline, batches: LatentSource, contexts: Sequence[int]) -> None:
         super().__init__()
-        self.transformer, self.adapter, self.clips, self.batch = pipe.transformer, PinnedWanAdapter(pipe), clips, batch
+        self.transformer, self.adapter = pipe.transformer, PinnedWanAdapter(pipe)
+        self.batches, self.contexts = batches, contexts
 
     def forward(self, rng: np.random.Generator) -> Tensor:
-        video = to_video(np.stack([self.clips(rng) for _ in range(self.batch)]))
-        with torch.autocast(self.adapter.device.type, enabled=False):  # as at sampling
-            clean = self.adapter.encode(video)
-        noise = torch.from_numpy(rng.standard_normal(clean.shape, np.float32)).to(clean)
-        times = torch.from_numpy((np.arange(self.batch) + rng.random(self.batch)) / self.batch)
+        clean = self.batches(rng).float()
+        batch, generator = len(clean), torch.Generator(clean.device).manual_seed(int(rng.integers(2**63)))
+        noise = torch.randn(clean.shape, generator=generator, device=clean.device)
+        times = torch.from_numpy((np.arange(batch) + rng.random(batch)) / batch)
         # A quarter are unshifted, or the last steps' levels, which set the picture's sharpness, would be rare.
-        shifts = torch.from_numpy(rng.choice([1, SHIFT], self.batch, p=[0.25, 0.75]))
+        shifts = torch.from_numpy(rng.choice([1, SHIFT], batch, p=[0.25, 0.75]))
         levels = shifts * times / (1 + (shifts - 1) * times)
-        return prediction_errors(self.adapter, clean, noise, levels, self.adapter.blank_prompts(self.batch)).mean()
+        self.adapter.context_frames = int(rng.choice(self.contexts))
+        return prediction_errors(self.adapter, clean, noise, levels, self.adapter.blank_prompts(batch)).mean()
 
 
 def train_wan(
@@ -82,48 +97,53 @@ def train_wan(
     """Train on simulated billiards, going on from the checkpoint in `out`; return the folder of the saved pipeline."""
     folder = out / "pipeline"
     refuse_existing([folder], overwrite)
+    accelerator, frozen = Accelerator(mixed_precision="bf16" if bf16 else "no"), load_wan_vae(vae)
+    pipe = PinnedWanPipeline.around(recipe.untrained(frozen.config.z_dim), frozen)
 
-    def clips(rng: np.random.Generator) -> np.ndarray:
-        return draw(billiards(), billiards_path(int(rng.integers(*_TRAINING_SEEDS)), recipe.frames)[0])
+    def batches(rng: np.random.Generator) -> Tensor:
+        seeds = rng.integers(*_TRAINING_SEEDS, recipe.batch).tolist()
+        clips = np.stack([draw(billiards(), billiards_path(seed, recipe.frames)[0]) for seed in seeds])
+        with torch.autocast(accelerator.device.type, enabled=False):  # as at sampling
+            return PinnedWanAdapter(pipe).encode(to_video(clips))
 
-    accelerator = Accelerator(mixed_precision="bf16" if bf16 else "no")
     checkpoint = out / "checkpoints" / "wan.safetensors"
-    pipe = train_transformer(recipe, load_wan_vae(vae), clips, checkpoint, accelerator, compiled)
+    train_transformer(recipe, pipe, batches, checkpoint, accelerator, compiled)
     if accelerator.is_main_process:
         save_pipeline(pipe, folder, [checkpoint])
     return folder
 
 
 def train_transformer(
-    recipe: WanRecipe, vae: Any, clips: ClipSource, checkpoint: Path, accelerator: Accelerator, compiled: bool = False
-) -> PinnedWanPipeline:
-    """The pipeline around a newly trained transformer. `vae` has the interface of Wan's."""
-    torch.manual_seed(recipe.seed)
-    transformer = recipe.transformer(vae.config.z_dim)
-    pipe = PinnedWanPipeline.around(transformer, vae.requires_grad_(False).to(accelerator.device))
-    objective = FlowObjective(pipe, clips, recipe.batch)
-    if objective.adapter.slices_in(recipe.frames) <= objective.adapter.given_slices:
+    recipe: WanRecipe,
+    pipe: PinnedWanPipeline,
+    batches: LatentSource,
+    checkpoint: Path,
+    accelerator: Accelerator,
+    compiled: bool = False,
+) -> None:
+    """Train the pipeline's transformer, which is `recipe.untrained`. Its VAE has the interface of Wan's."""
+    transformer: Any = pipe.transformer
+    vae: Any = pipe.vae
+    vae.requires_grad_(False).to(accelerator.device)
+    objective = FlowObjective(pipe, batches, recipe.contexts)
+    if objective.adapter.slices_in(recipe.frames) <= objective.adapter.slices_in(max(recipe.contexts)):
         raise InputError(f"clips of {recipe.frames} frames hold nothing beyond the context; make them longer")
-    nn.init.zeros_(transformer.proj_out.weight)
-    # With no text, cross-attention only adds a constant, which the other layers can learn.
-    for name, weight in transformer.named_parameters():
-        weight.requires_grad_(".attn2." not in name and "text_embedder" not in name and ".norm2." not in name)
-    for block in transformer.blocks:
-        nn.init.zeros_(block.attn2.to_out[0].weight)
     trained = {name: weight for name, weight in transformer.named_parameters() if weight.requires_grad}
-    matrices = [trained.pop(name) for name in list(trained) if name.startswith("blocks.") and trained[name].ndim == 2]
-    rate = recipe.learning_rate or 0.4 / recipe.width
-    optimizers = [
-        torch.optim.Muon(matrices, lr=rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(trained.values(), lr=rate / 2, betas=(0.9, 0.99), weight_decay=0),
-    ]
+    matrices = [name for name in trained if name.startswith("blocks.") and trained[name].ndim == 2]
+    optimizers = optimizers_for(trained, matrices, recipe.learning_rate or 0.4 / recipe.width)
+    settings = asdict(recipe) | {"the VAE's checksum": zlib.crc32(next(vae.parameters()).cpu().numpy().tobytes())}
+    job = TrainingJob(
+        "transformer", objective, optimizers, recipe.steps, recipe.seed, settings=settings, decay=recipe.decay
+    )
+    processors = transformer.attn_processors
+    transformer.set_attn_processor({name: _silent if ".attn2." in name else each for name, each in processors.items()})
     if compiled:
         transformer.compile_repeated_blocks()
-    settings = asdict(recipe) | {"the VAE's checksum": zlib.crc32(next(vae.parameters()).cpu().numpy().tobytes())}
-    fit(
-        TrainingJob("transformer", objective, optimizers, recipe.steps, recipe.seed, settings=settings),
-        checkpoint,
-        accelerator,
-    )
+    fit(job, checkpoint, accelerator)
+    transformer.set_attn_processor(processors)
     transformer.requires_grad_(False).eval()
-    return pipe
+
+
+def _silent(*_: Any, **__: Any) -> float:
+    """What the untrained cross-attention gives, at no cost."""
+    return 0.0

@@ -88,7 +88,7 @@ class LTXImageAdapter(LTXAdapter):
 
     def start_arguments(self, context: Tensor, noise: Tensor) -> dict[str, Any]:
         # Given latents, the pipeline ignores `image` and keeps their first slice.
-        return {"latents": self.pack(with_leading(self.encode(context[:, :, :1]).to(noise), noise))}
+        return {"latents": self.pack(with_leading(self.encode(context[:, :, :1]), noise.to(self.device)))}
 
     @property
     def given_slices(self) -> int:

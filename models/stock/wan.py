@@ -23,7 +23,8 @@ class WanAdapter(StockAdapter):
 
     def __init__(self, pipe: Any) -> None:
         vae = pipe.vae.config
-        self.patch = (pipe.transformer or pipe.transformer_2).config.patch_size[1]
+        # Not `or`: a compiled module has no truth value.
+        self.patch = (pipe.transformer_2 if pipe.transformer is None else pipe.transformer).config.patch_size[1]
         super().__init__(pipe, vae.z_dim, vae.scale_factor_temporal, vae.scale_factor_spatial, self.patch)
         if pipe.config.get("expand_timesteps"):  # Wan 2.2's 5B model
             self.default_frames, self.default_size, self.fps = 121, (1280, 704), 24.0

@@ -4,8 +4,9 @@ from hashlib import sha256
 import pytest
 
 from physcorr.experiments import pinned
-from physcorr.experiments.pinned import BUILT_IN, ModelSource, pin_lora, pin_model
+from physcorr.experiments.pinned import ModelSource, pin_lora, pin_model
 from physcorr.models.lora import LORA_FILE
+from physcorr.shipped import BUILT_IN
 
 
 @pytest.mark.parametrize(

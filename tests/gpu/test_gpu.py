@@ -65,3 +65,12 @@ def test_the_built_in_model_is_guided_as_on_the_cpu(builtin):
         for adapter in (builtin, load_model(device="cuda"))
     )
     assert np.abs(on_cpu - on_gpu).mean() < 1
+
+
+@needs_gpu
+@pytest.mark.parametrize("method", [trajectory, smallest_error])
+def test_a_compiled_denoiser_is_guided(method):
+    pipe = build("wan").to("cuda")
+    pipe.transformer = torch.compile(pipe.transformer)
+    ((before, after),) = losses(pipe, method(pipe))
+    assert after < before

@@ -2,7 +2,7 @@ import diffusers
 import numpy as np
 import pytest
 import torch
-from stock_rig import CLIP, PIPELINES, STEPS, VARIANTS, build, denoisers, make_certain, run
+from stock_rig import CLIP, PIPELINES, STEPS, VARIANTS, build, denoisers, losses, make_certain, run, trajectory
 from tiny import wan_transformer
 
 from physcorr import InputError
@@ -202,3 +202,12 @@ def test_a_user_can_register_an_adapter(monkeypatch):
         with pytest.raises(InputError, match="more than classifier-free guidance"):
             pipe(noise, gain=1.1)
     torch.testing.assert_close(doubled, 2 * pipe(noise))
+
+
+@pytest.mark.parametrize("name", ["wan", "ltx"])
+def test_a_compiled_denoiser_is_guided_as_a_plain_one_is(name):
+    plain, compiled = build(name), build(name)
+    # The wrapper is the real one, but no time goes on tracing; tests/gpu compiles in earnest.
+    compiled.transformer = torch.compile(compiled.transformer, backend="eager")
+    with torch.compiler.set_stance("force_eager"):
+        assert losses(compiled, trajectory(compiled)) == losses(plain, trajectory(plain)) != [[]]

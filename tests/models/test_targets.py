@@ -1,23 +1,30 @@
 """Targets in the clip's own look, and the region that they are confined to."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from textured_world import PIXELS, RADIUS, SIDE, textured_clip
 from torch.nn import functional
 
 from physcorr import Simulation
 from physcorr.guidance.painter import Painter
 from physcorr.guidance.region import BallRegion
 from physcorr.models import Adapter, to_video
-from physcorr.sim import Discs, billiards, billiards_path, draw
+from physcorr.models.drop.world import drop_clip
+from physcorr.sim import Discs, Laws, Look, Scene, billiards, billiards_path, draw
+
+PIXELS, SIDE = 96, 10.0
 
 
 @pytest.fixture(scope="module")
 def clip():
-    return textured_clip(np.random.default_rng(1))
+    """Three shaded balls, in world units."""
+    truth, unit = drop_clip(1), PIXELS / SIDE
+    look = Look(truth.background, (0.85 * truth.colors).astype(np.uint8), truth.radii)
+    scene = Scene(look, Laws(truth.radii / unit, np.ones(3), (0.0, 0.0, SIDE, SIDE)), (SIDE, SIDE), truth.fps)
+    return SimpleNamespace(frames=truth.frames, background=truth.background, centers=truth.centers / unit, scene=scene)
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +37,16 @@ def rms(frames, others):
 
 
 def test_the_future_is_painted_far_closer_to_the_truth_than_flat_discs_are(clip, painter):
-    flat = rms(draw(clip.scene, clip.centers), clip.frames)
-    assert rms(painter.paint_path(clip.centers), clip.frames) < 0.35 * flat
+    above = np.s_[:, :70]  # the painter casts no shadows on the floor
+    flat = rms(draw(clip.scene, clip.centers)[above], clip.frames[above])
+    assert rms(painter.paint_path(clip.centers)[above], clip.frames[above]) < 0.35 * flat
 
 
 def test_an_extra_disc_is_shaded_and_keeps_its_colour_and_size(clip, painter):
     color = np.array([(180, 60, 120)], np.uint8)
     frame = painter.paint(Discs(np.array([(5.0, 5.0)]), np.array([9.0]), color, np.array([-1])))
     assert (frame != clip.background).any(axis=-1).sum() == pytest.approx(np.pi * 9.3**2, rel=0.08)
-    inside = frame[26:38, 26:38].reshape(-1, 3)
+    inside = frame[42:54, 42:54].reshape(-1, 3)
     assert np.abs(inside.mean(axis=0) - color).max() < 20 < np.ptp(inside[:, 0])
 
 
@@ -62,9 +70,11 @@ def test_the_region_covers_planned_and_stray_balls_but_not_other_changes(clip, p
     adapter, planned = Pooled(None), np.array([[(1.5 + 0.7 * t, 1.5)] + [(np.nan, np.nan)] * 2 for t in range(9)])
     region = BallRegion(adapter, adapter.encode(to_video(painter.paint_path(planned)))[0], planned, clip.scene)
     drawn = painter.paint_path(planned + np.array([0, 7]))
-    drawn[:, 28:36, 40:56] = (20, 200, 200)
+    drawn[:, 44:52, 60:84] = (20, 200, 200)
     mask = region.mask(adapter.encode(to_video(drawn))[0]).repeat_interleave(4, 1).repeat_interleave(4, 2)
     pixels = np.stack(np.meshgrid(*[np.arange(PIXELS) + 0.5] * 2), axis=-1) * SIDE / PIXELS
     for centers in (planned[:, 0], planned[:, 0] + (0, 7)):
-        assert mask[torch.from_numpy(np.linalg.norm(pixels - centers[:, None, None], axis=-1) < RADIUS)].all()
-    assert not mask[:, 28:36].any()
+        assert mask[
+            torch.from_numpy(np.linalg.norm(pixels - centers[:, None, None], axis=-1) < clip.scene.laws.radii[0])
+        ].all()
+    assert not mask[:, 44:52].any()

@@ -16,9 +16,9 @@ from tiny import tiny_pipeline
 
 from physcorr.cli import main
 from physcorr.errors import InputError
-from physcorr.experiments.pinned import BUILT_IN
 from physcorr.experiments.sweep import Sweep, read_results, run_sweep, worker, write_report
 from physcorr.runs.store import Store
+from physcorr.shipped import BUILT_IN
 
 COMMAND = ["sweep", "--set", "method=trajectory,smallest-error", "cap=1", "steps=3", "--cases", "4", "--out"]
 CELLS = 12
