@@ -39,7 +39,12 @@ class Simulation:
     tracks: Tracks | None = None  # every detection, in pixels; None if the centres came from elsewhere
     name: str = "frames"
     doubts: np.ndarray | None = None  # (T, N) how far a centre may be off, because its ball is hidden or misshapen
-    slivers: np.ndarray | None = None  # (T,) how many of the extras may be only a piece of a ball
+    sizes: np.ndarray | None = None  # (T, N) each ball's radius as that frame shows it, or NaN
+    pushed: np.ndarray | None = None  # (T, N) something that is no ball moves against it
+    strays: np.ndarray | None = None  # (E, 5) the frame, x, y, radius and standard deviation of each extra disc
+    supports: np.ndarray | None = None  # (T, N) a surface shows beside it; stands in for the picture of given tracks
+    view: str | None = None  # "side" or "top", if the user said
+    given: bool = False  # whether the user gave the scene
     times: np.ndarray | None = None  # (T,) seconds since the first frame, if the frames are unevenly timed
     first_frame: int = 0  # its number in the file
     shot_end: ShotEnd | None = None  # a cut, a fade or a title card, by the file's frame numbers
@@ -112,7 +117,10 @@ class Simulation:
             tracks=tracks,
             name=clip.name,
             doubts=tracks.uncertainties(chosen.look.radii) * unit,
-            slivers=tracks.doubtful_extras,
+            sizes=tracks.sizes * unit,
+            pushed=tracks.pushed,
+            strays=tracks.strays * [1, unit, unit, unit, unit],
+            given=scene is not None,
             first_frame=tracked.clip.first,
             shot_end=tracked.end,
             start=float(file_clock(tracked.clip, chosen.fps)[0]),
@@ -193,7 +201,6 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
         start=sim.start,
         extras=on_source_clock(sim.extras, ticks, 0),
         doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
-        slivers=None if sim.slivers is None else on_source_clock(sim.slivers, ticks, 0),
     )
 
 

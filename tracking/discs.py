@@ -21,7 +21,8 @@ CONTRAST = 10  # its RMS distance in RGB from the background picture under it
 SOFTNESS = 11  # the width over which its edge fades
 ARC = 12  # the share of its edge that shows
 MISFIT = 13  # the mean distance of that edge from the circle; 0 if there was no fit
-DISC_COLUMNS = 14
+INTRUSION = 14  # how much moves against it that is no ball; see `intrusion`
+DISC_COLUMNS = 15
 LENGTHS = [X, Y, RADIUS, SIGMA, SOFTNESS, MISFIT]
 
 SMALLEST, LARGEST = 0.4, 1.7  # a disc between these multiples of a ball's radius may be that ball

@@ -32,6 +32,7 @@ from .discs import (
     Y,
 )
 from .edge import Scratch, is_clean, measure, scratch, uncovered_share
+from .intrusion import measure_intrusions
 from .network import halved
 from .shots import ShotEnd, find_shot_end, thumbnails
 
@@ -94,6 +95,7 @@ def watch(
         found = with_blobs(found, frames, look) if look is not None and still else found
         refit = look is None and not is_flat(own.background, 1.0)
         _measure_all(read_only(frames), read_only(backdrop), found.discs, found.starts, refit, work)
+        measure_intrusions(read_only(frames), found.discs, found.starts, poses[-1])
         found.discs[:, SIGMA] = np.hypot(found.discs[:, SIGMA], camera.sigma)
         parts.append(found.where((found.discs[:, SCORE] > LIKELY / 2) | (found.discs[:, CONTRAST] > FOREGROUND)))
         if end and look is None:

@@ -15,6 +15,7 @@ from .discs import (
     COVERED,
     FIRST_STEP,
     FOREGROUND,
+    INTRUSION,
     LARGEST,
     LIKELY,
     RADIUS,
@@ -28,6 +29,7 @@ from .discs import (
     X,
     Y,
 )
+from .intrusion import INTRUDED
 
 # What became of a ball in a frame. OUTSIDE is out of sight: beyond the picture, or behind something in it.
 SEEN, MISSING, WRONG_COLOR, OUTSIDE = range(4)
@@ -43,7 +45,8 @@ _PLAIN = 5.0  # a match that costs less yields only to one that costs less than 
 NEAR = 2.3  # reaches from a prediction: a bounce turns a step back, which misses it by two
 _LONGEST_GAP = 3  # frames that a tracklet goes on unseen
 LEARNING_RATE = 0.3  # at which a ball's expected size and colour follow its sightings
-_CLEAN_DOUBT = 0.15  # pixels: what the judge allows any centre
+_HARD_SIGMA = 0.1  # radii: a disc that is placed no better is hard to see
+CLEAN_DOUBT = 0.15  # pixels: what the judge allows any centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,16 +66,28 @@ class Tracks:
         return np.bincount(self.detections.frames[self.owners == EXTRA], minlength=len(self.status))
 
     @property
-    def doubtful_extras(self) -> np.ndarray:
-        """(T,) how many of the extras are hard to see, and so may be only a piece of a ball."""
-        doubtful = (self.owners == EXTRA) & _hard_to_see(self.detections.discs)
-        return np.bincount(self.detections.frames[doubtful], minlength=len(self.status))
+    def strays(self) -> np.ndarray:
+        """(E, 5) the frame, stabilised x and y, radius and sigma of each disc that is none of the balls."""
+        frames, discs = self.detections.frames[self.owners == EXTRA], self.detections.discs[self.owners == EXTRA]
+        sigmas = np.maximum(discs[:, SIGMA], _HARD_SIGMA * discs[:, RADIUS] * _hard_to_see(discs))
+        return np.column_stack([frames, stabilised(discs[:, : Y + 1], self.poses[frames]), discs[:, RADIUS], sigmas])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(T, N) each ball's radius in stabilised pixels; NaN where it has no disc, or is partly covered."""
+        discs = self.detections.discs
+        return self.per_ball(np.where(discs[:, VISIBLE] < COVERED, np.nan, discs[:, RADIUS])) * abs(self.poses[:, :1])
+
+    @property
+    def pushed(self) -> np.ndarray:
+        """(T, N) whether something that is no ball moves against a ball by the next frame."""
+        return self.per_ball(self.detections.discs[:, INTRUSION]) >= INTRUDED
 
     @property
     def shows_a_ball(self) -> bool:
         """Whether any ball was ever plain to see. Noise has blotches of every colour."""
         scores, sigmas, contrasts = self.detections.discs[self.owners >= 0][:, [SCORE, SIGMA, CONTRAST]].T
-        distinct = (3 * sigmas < _CLEAN_DOUBT) | (contrasts > SAME_COLOR)
+        distinct = (3 * sigmas < CLEAN_DOUBT) | (contrasts > SAME_COLOR)
         return bool(np.count_nonzero(scores > np.where(distinct, LIKELY, CERTAIN)) > 1)
 
     @property
@@ -96,7 +111,7 @@ class Tracks:
         before or after a brief absence.
         """
         discs = self.detections.discs
-        bounds = np.nan_to_num(self.per_ball((3 * discs[:, SIGMA] - _CLEAN_DOUBT).clip(0)))
+        bounds = np.nan_to_num(self.per_ball((3 * discs[:, SIGMA] - CLEAN_DOUBT).clip(0)))
         # What shows of a ball that slides behind something may pass for a smaller ball, beside the true one.
         sizes = np.pad(self.per_ball(discs[:, RADIUS]), ((BRIEF, BRIEF), (0, 0)), "edge")
         shrunk = np.fmax.reduce([sizes[n : n + len(bounds)] for n in range(2 * BRIEF + 1)]) - sizes[BRIEF:-BRIEF]
@@ -110,7 +125,7 @@ class Tracks:
 
 
 def _hard_to_see(discs: np.ndarray) -> np.ndarray:
-    return (discs[:, SCORE] < CERTAIN) | (discs[:, VISIBLE] < COVERED) | (discs[:, SIGMA] > 0.1 * discs[:, RADIUS])
+    return (discs[:, SCORE] < CERTAIN) | (discs[:, VISIBLE] < COVERED) | (discs[:, SIGMA] > _HARD_SIGMA * discs[:, RADIUS])
 
 
 @compiled
