@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..sim import Look, Scene, SceneSource, load_scene
-from ..sim.scene import MAX_BALLS
+from ..sim.scene import MAX_BALLS, check_view
 from ..tracking import OUTSIDE, SEEN, Detector, Footage, Point, Tracks, watch
 from ..tracking.discs import LENGTHS
 from ..tracking.roster import Roster, find_roster
@@ -35,8 +35,10 @@ class Request:
     world_size: tuple[float, float] | None = None
     fps: float | None = None
     context: int | None = None
+    view: str | None = None
 
     def __post_init__(self) -> None:
+        check_view(self.view)
         if self.context is not None and self.context < 1:
             raise InputError(f"the context must be at least 1 frame, not {self.context}")
 
@@ -64,10 +66,10 @@ def _infer(clip: Clip, request: Request) -> TrackedClip:
     frames, (height, width, _) = len(clip), footage.background.shape
     unit = footage.reduction * world[0] / clip.size[0]
     span = world if footage.reduction == 1 else (unit * width, unit * height)
-    scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context)
+    scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context, request.view)
     if not request.points and (scenery := beyond_the_walls(scene, roster, roster.centers(frames), clip.times)).any():
         roster = roster.without(scenery)
-        scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context)
+        scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context, request.view)
     if scene.balls > MAX_BALLS:
         raise InputError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
     centers = roster.centers(frames)
@@ -161,7 +163,8 @@ def _own_look(clip: Clip, scene: Scene, request: Request) -> Scene | None:
 
 def given_scene(source: SceneSource, request: Request) -> Scene:
     scene = load_scene(source)
-    return replace(scene, fps=request.fps or scene.fps, context=request.context or scene.context)
+    fps, context = request.fps or scene.fps, request.context or scene.context
+    return replace(scene, fps=fps, context=context, view=request.view or scene.view)
 
 
 def _reduction(clip: Clip, radius: float = np.inf) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..sim import Look
 from ..sim.billiards import COLORS, DRAWN_RADIUS, RADII_DELTA
-from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene
+from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene, check_view
 from ..tracking import Footage
 from ..tracking.assignment import assign
 from ..tracking.discs import BLUE, RADIUS, RED, SOFTNESS
@@ -22,10 +22,12 @@ _TOUCHING = 0.5  # radii
 _SAME_SIZE = 0.025  # radii that differ by no more than this share differ only by noise
 
 
-def blank_scene(look: Look, world_size: tuple[float, float], fps: float | None, context: int | None) -> Scene:
+def blank_scene(
+    look: Look, world_size: tuple[float, float], fps: float | None, context: int | None, view: str | None = None
+) -> Scene:
     """A look with no laws yet but that its balls are solid."""
     laws = Laws(look.radii * world_size[0] / look.size[0], np.ones(len(look.radii)), OPEN_WALLS)
-    return Scene(look, laws, world_size, fps or DEFAULT_FPS, context or Scene.context, "fitted")
+    return Scene(look, laws, world_size, fps or DEFAULT_FPS, context or Scene.context, "fitted", view=check_view(view))
 
 
 def world_of(size: tuple[int, int], given: tuple[float, float] | None = None) -> tuple[float, float]:
@@ -109,6 +111,7 @@ def scene_for_tracks(
     fps: float | None,
     context: int | None,
     times: np.ndarray | None,
+    view: str | None = None,
 ) -> Scene:
     """Laws fitted to another tracker's centres (T, N, 2), in pixels; the arguments are `Simulation.from_tracks`'s."""
     if size is None or radii is None:
@@ -121,7 +124,7 @@ def scene_for_tracks(
         raise InputError("the tracks hold no ball; check their coordinates")
     white = np.full((centers.shape[1], 3), 255, np.uint8)
     look = Look(np.zeros((*size[::-1], 3), np.uint8), white, np.broadcast_to(radii, len(white)).astype(float))
-    return with_laws(blank_scene(look, world_of(size), fps, context), centers, times)[0]
+    return with_laws(blank_scene(look, world_of(size), fps, context, view), centers, times)[0]
 
 
 def as_billiards(scene: Scene, tolerance: float = 0.05) -> Scene | None:

@@ -13,6 +13,7 @@ DEFAULT_SIDE = 10.0  # world units along a picture's longer side, unless told ot
 DEFAULT_FPS = 15.0  # for frames that come without timestamps
 MAX_BALLS = 64
 SIDES = ("left", "top", "right", "bottom")
+VIEWS = ("side", "top")  # from the side, gravity points down the picture; from the top, there is none in it
 OPEN_WALLS = (-np.inf, -np.inf, np.inf, np.inf)
 
 
@@ -74,6 +75,7 @@ class Scene:
     context: int = 5  # leading frames that a model is given, and that no score counts
     origin: str = "given"  # "billiards", "fitted" (to the clip being scored), "npz", "file" or "given"
     notes: tuple[str, ...] = ()  # what a fit had to assume for want of evidence
+    view: str | None = None  # one of VIEWS, if a user gave it
 
     @property
     def balls(self) -> int:
@@ -99,6 +101,12 @@ class Scene:
                 "crop the clip, or use a scene made from a clip like it"
             )
         return replace(self, look=self.look.resized(size))
+
+
+def check_view(view: str | None) -> str | None:
+    if view is not None and view not in VIEWS:
+        raise InputError(f"the view must be 'side' or 'top', not {view!r}")
+    return view
 
 
 def check_laws(laws: Laws) -> Laws:
