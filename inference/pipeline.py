@@ -73,11 +73,11 @@ def _infer(clip: Clip, request: Request) -> TrackedClip:
     if scene.balls > MAX_BALLS:
         raise InputError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
     centers = roster.centers(frames)
-    fitted, _ = with_laws(scene, centers, clip.times)
+    fitted = with_laws(scene, centers, clip.times)
     tracks = _link(clip, footage, fitted, roster)
     # The simulator may tell look-alikes apart where a constant velocity could not.
     if fitted.origin == "fitted" and (abs(tracks.centers - centers) > 0).any():
-        fitted, _ = with_laws(scene, tracks.centers, clip.times)
+        fitted = with_laws(scene, tracks.centers, clip.times)
         tracks = _link(clip, footage, fitted, roster)
     return _at_full_size(enlarged(fitted, footage.reduction, clip.size, world), tracks, clip, footage)
 

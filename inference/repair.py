@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..runs.compiled import compiled, inner
+from ..sim.constraints import coast
 from ..sim.exact import BALL_HITS, GROUP, WALL_HITS, advance, copy_state
-from ..sim.flight import flight_terms, fly
+from ..sim.flight import flight_terms
 from ..sim.scene import Laws, Physics
 
 ALL, WALLS, FREE = range(3)
@@ -107,7 +108,7 @@ def predict(belief: Belief, dt: float, physics: Physics) -> None:
         copy_state(belief.x, x)
         copy_state(belief.v, v)
         if account == FREE:
-            fly(x, v, dt, physics)
+            coast(x, v, dt, physics)
         else:
             advance(x, v, dt, physics, account == ALL, belief.logs[account])
 

@@ -1,5 +1,6 @@
 """The scene of a tracked clip: its look from the roster, and its laws fitted or recognised."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import cv2
@@ -8,13 +9,12 @@ import numpy as np
 from ..errors import InputError
 from ..sim import Look
 from ..sim.billiards import COLORS, DRAWN_RADIUS, RADII_DELTA
-from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, Laws, Scene, check_view
+from ..sim.scene import DEFAULT_FPS, DEFAULT_SIDE, MAX_BALLS, OPEN_WALLS, SIDES, Estimate, Laws, Scene, check_view
 from ..tracking import Footage
 from ..tracking.assignment import assign
 from ..tracking.discs import BLUE, RADIUS, RED, SOFTNESS
 from ..tracking.footage import reduced
 from ..tracking.roster import Roster
-from .clock import evenly_timed
 from .fit import fit_scene
 from .gaps import neighbour_gaps
 
@@ -49,10 +49,19 @@ def look_of(footage: Footage, roster: Roster) -> Look:
     return Look(footage.background, colors, radii, max(float(softness), 1.0))
 
 
-def with_laws(scene: Scene, centers: np.ndarray, times: np.ndarray | None) -> tuple[Scene, np.ndarray]:
-    """A blank scene under the laws that centres (T, N, 2) in pixels show, and which of its walls a ball touched."""
-    known = as_billiards(scene)
-    return (known, np.ones(4, bool)) if known else fit_scene(scene, evenly_timed(centers, times, scene.fps))
+def with_laws(scene: Scene, centers: np.ndarray, times: np.ndarray | None) -> Scene:
+    """A blank scene under the laws that centres (T, N, 2) in pixels show. Billiards is one candidate."""
+    return fit_scene(scene, centers, times, None if scene.view == "side" else as_billiards(scene))
+
+
+def measure_laws(scene: Scene, centers: np.ndarray, times: np.ndarray | None = None) -> Mapping[str, Estimate | None]:
+    """What centres (T, N, 2) in pixels measure, as `Scene.estimates`, whatever the scene's own laws say.
+
+    The scene gives the balls' sizes, the background, the rate and the view. `times` (T,) are the seconds since the
+    first frame, if the frames are unevenly timed.
+    """
+    blank = blank_scene(scene.look, scene.world_size, scene.fps, scene.context, scene.view)
+    return with_laws(blank, np.asarray(centers, float), times).estimates
 
 
 def beyond_the_walls(scene: Scene, roster: Roster, centers: np.ndarray, times: np.ndarray | None) -> np.ndarray:
@@ -60,7 +69,8 @@ def beyond_the_walls(scene: Scene, roster: Roster, centers: np.ndarray, times: n
     still = np.array([not any(piece.moves for piece in ball) for ball in roster.balls])
     if still.all() or not still.any():
         return np.zeros_like(still)
-    fitted, touched = fit_scene(scene, evenly_timed(np.where(still[:, None], np.nan, centers), times, scene.fps))
+    fitted = fit_scene(scene, np.where(still[:, None], np.nan, centers), times)
+    touched = np.isin(SIDES, [support.name for support in fitted.supports if support.touched])
     walls, places = np.where(touched, fitted.laws.walls, OPEN_WALLS) * scene.pixels_per_unit, np.fmax.reduce(centers)
     beyond = still & (np.hstack([places - walls[:2], walls[2:] - places]).min(axis=1) < 0)
     gaps, partners = neighbour_gaps(centers, scene.look.radii)
@@ -124,7 +134,7 @@ def scene_for_tracks(
         raise InputError("the tracks hold no ball; check their coordinates")
     white = np.full((centers.shape[1], 3), 255, np.uint8)
     look = Look(np.zeros((*size[::-1], 3), np.uint8), white, np.broadcast_to(radii, len(white)).astype(float))
-    return with_laws(blank_scene(look, world_of(size), fps, context, view), centers, times)[0]
+    return with_laws(blank_scene(look, world_of(size), fps, context, view), centers, times)
 
 
 def as_billiards(scene: Scene, tolerance: float = 0.05) -> Scene | None:

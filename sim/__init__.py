@@ -11,21 +11,26 @@ from .engines import simulate
 from .files import SceneSource, load_scene, save_scene
 from .look import Look
 from .npz import Record, read_npz, write_npz
-from .scene import Laws, Scene
+from .scene import ESTIMATE_UNITS, Estimate, Laws, Pendulum, Scene, Support, Surface
 
 if TYPE_CHECKING:
     from ..inference import Simulation, rollout
 
 __all__ = [
     "CLIP_FRAMES",
+    "ESTIMATE_UNITS",
     "Discs",
+    "Estimate",
     "InitialCondition",
     "Laws",
     "Look",
+    "Pendulum",
     "Record",
     "Scene",
     "SceneSource",
     "Simulation",
+    "Support",
+    "Surface",
     "billiards",
     "billiards_path",
     "describe",

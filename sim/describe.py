@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .scene import SIDES, Scene
+from .scene import ESTIMATE_UNITS, SIDES, Scene
 
 _ORIGINS = {
     "billiards": "the billiards world's fixed laws",
@@ -21,12 +21,19 @@ def describe(scene: Scene) -> list[str]:
     walls = (f"{side} {f'{at:.2f}' if np.isfinite(at) else 'open'}" for side, at in zip(SIDES, laws.walls, strict=True))
     gravity = "gravity ({:.3g}, {:.3g}) units/s^2, y down".format(*laws.gravity) if any(laws.gravity) else "no gravity"
     drag = f"drag {laws.drag:.3g}/s" if laws.drag else "no drag"
+    drag += f"; rolling friction {laws.friction:.3g} units/s^2" * (laws.friction > 0)
     losses = {
         "in a head-on collision": 1 - laws.restitution**2,
         "in a square bounce off a wall": 1 - laws.wall_restitution**2,
         "each second to drag": -np.expm1(-2 * laws.drag),
     }
-    lost = ", ".join(f"{share:.0%} {where}" for where, share in losses.items() if share > 0)
+    parts = [f"{share:.0%} {where}" for where, share in losses.items() if share > 0]
+    lost = ", ".join(parts + ["all of a rolling ball's, in time"] * (laws.friction > 0))
+    measured = ", ".join(
+        f"{name.replace('_', ' ')} {found.value:.3g} ({found.low:.3g} to {found.high:.3g}) {unit}".rstrip()
+        for name, unit in ESTIMATE_UNITS.items()
+        if (found := scene.estimates[name])
+    )
     return [
         f"{_ORIGINS[scene.origin]}; the picture is {width:.3g} x {height:.3g} units, at {scene.fps:.4g} fps",
         f"{scene.balls} ball{'s' * (scene.balls > 1)}: radius {_span(drawn)}, "
@@ -34,6 +41,9 @@ def describe(scene: Scene) -> list[str]:
         f"walls: {', '.join(walls)}",
         f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls, {laws.wall_restitution:.3g} at walls",
         f"these laws lose kinetic energy: {lost}" if lost else "these laws keep energy",
+        *("surface {}: from ({:.2f}, {:.2f}) to ({:.2f}, {:.2f})".format(n, *ends) for n, ends in enumerate(laws.surfaces)),
+        *("pendulum: ball {} hangs from ({:.2f}, {:.2f}), at {:.3g} units".format(*rod) for rod in laws.pendulums),
+        *([f"measured, with 95% intervals: {measured}"] if measured else []),
         *scene.notes,
     ]
 

@@ -1,8 +1,12 @@
-"""An event-driven engine: discs fly from one contact to the next, so there is no time step. NaN balls are absent."""
+"""An event-driven engine: discs fly from one contact to the next, so there is no time step. NaN balls are absent.
+
+Only friction and pendulums cut a frame into a few steps; see `constraints`.
+"""
 
 import numpy as np
 
 from ..runs.compiled import compiled, inner
+from .constraints import constrain, from_surface, substeps
 from .flight import fly, time_to_ball, time_to_wall
 from .scene import Physics
 
@@ -13,18 +17,41 @@ WALL_HITS, BALL_HITS, GROUP = range(3)
 _MAX_CONTACTS_PER_BALL = 200
 # A ball at rest under gravity hops, for twice this share of a frame: too low to see, and finitely often.
 HOP = 1 / 24
+_TOUCHING = 1e-7  # radii
 
 
 @compiled
 def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: bool, log: np.ndarray) -> bool:
     """Move a state (N, 2) in place by one frame and fill its contact `log`. False if the contacts never ended.
 
-    Without `collide`, balls meet the walls only.
+    Without `collide`, balls meet the walls and surfaces only.
     """
     for n in range(len(x)):
         log[n, WALL_HITS], log[n, BALL_HITS], log[n, GROUP] = 0, 0, n
     pairs = np.empty((len(x) * len(x) // 2 if collide else 0, 2), np.int64)
-    radii, left, near, speed_limit = physics.radii, dt, 0, -1.0
+    steps, finished = substeps(physics), True
+    if steps == 1:
+        return _bounce_through(x, v, dt, dt, physics, collide, log, pairs)
+    for _ in range(steps):
+        constrain(x, v, dt / steps, True, physics)
+        finished &= _bounce_through(x, v, dt / steps, dt, physics, collide, log, pairs)
+        constrain(x, v, dt / steps, False, physics)
+    return finished
+
+
+@inner
+def _bounce_through(
+    x: np.ndarray,
+    v: np.ndarray,
+    left: float,
+    dt: float,
+    physics: Physics,
+    collide: bool,
+    log: np.ndarray,
+    pairs: np.ndarray,
+) -> bool:
+    """Fly from contact to contact for `left` seconds of a frame of `dt`."""
+    radii, near, speed_limit = physics.radii, 0, -1.0
     for _ in range(_MAX_CONTACTS_PER_BALL * len(x)):
         when, a, b, fastest = left, -1, -1, 0.0
         for n in range(len(x)):
@@ -38,6 +65,13 @@ def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: 
                     time = time_to_wall(gap, speed, pull, physics.drag)
                     if time < when:
                         when, a, b = time, n, -1 - side
+            # A segment lies behind its nearest tangent, so flying to that tangent, again and again, finds its ends too.
+            for k in range(len(physics.surfaces)):
+                distance, nx, ny = from_surface(x[n, 0], x[n, 1], physics.surfaces, k)
+                pull = -physics.gravity[0] * nx - physics.gravity[1] * ny
+                time = time_to_wall(distance - radii[n], -v[n, 0] * nx - v[n, 1] * ny, pull, physics.drag)
+                if time < when:
+                    when, a, b = time, n, -5 - k
         fastest = np.sqrt(fastest) + (abs(physics.gravity[0]) + abs(physics.gravity[1])) * left
         if collide and fastest > speed_limit:
             speed_limit = 1.3 * fastest
@@ -52,7 +86,9 @@ def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: 
         left -= when
         if a < 0:
             return True
-        if b < 0:
+        if b < -4:
+            _meet_surface(x, v, a, -5 - b, dt, physics, log)
+        elif b < 0:
             axis, out = (-1 - b) % 2, 1.0 if b < -2 else -1.0
             hop = max(out * physics.gravity[axis], 0.0) * HOP * dt
             log[a, WALL_HITS] += out * v[a, axis] > 2 * hop
@@ -76,6 +112,19 @@ def _list_near_pairs(x: np.ndarray, radii: np.ndarray, margin: float, pairs: np.
 @inner
 def _rebound(closing: float, restitution: float, hop: float) -> float:
     return max(restitution * closing, hop) if closing > 2 * hop else hop
+
+
+@inner
+def _meet_surface(x: np.ndarray, v: np.ndarray, n: int, k: int, dt: float, physics: Physics, log: np.ndarray) -> None:
+    distance, nx, ny = from_surface(x[n, 0], x[n, 1], physics.surfaces, k)
+    if distance < (1 + _TOUCHING) * physics.radii[n]:
+        closing = -v[n, 0] * nx - v[n, 1] * ny
+        # Never quite zero, so that rounding cannot bring the same contact again.
+        hop = max(-physics.gravity[0] * nx - physics.gravity[1] * ny, _TOUCHING * physics.radii[n] / dt**2) * HOP * dt
+        log[n, WALL_HITS] += closing > 2 * hop
+        change = closing + _rebound(closing, physics.wall_restitution, hop)
+        v[n, 0] += change * nx
+        v[n, 1] += change * ny
 
 
 @inner

@@ -18,9 +18,9 @@ from .billiards import billiards
 from .conditions import box_scene
 from .look import HIDDEN, Look
 from .npz import npz_scene
-from .scene import OPEN_WALLS, SIDES, Laws, Scene, check_laws
+from .scene import OPEN_WALLS, SIDES, Laws, Pendulum, Scene, Surface, check_laws, check_view
 
-FORMAT = 1
+FORMAT = 2  # format 1 had no view, friction, surfaces or pendulums
 SceneSource = Scene | str | os.PathLike
 
 
@@ -39,13 +39,20 @@ def scene_toml(scene: Scene) -> str:
         f"world_size = {_text(scene.world_size)}  # what the picture spans",
         f"fps = {_text(scene.fps)}",
         f"context = {scene.context}  # leading frames that are not scored",
+        *([f'view = "{scene.view}"'] if scene.view else []),
         "\n[laws]",
         f"gravity = {_text(laws.gravity)}",
         f"restitution = {_text(laws.restitution)}  # between balls, 0 to 1",
         f"wall_restitution = {_text(laws.wall_restitution)}",
         f"drag = {_text(laws.drag)}  # velocity decays as exp(-drag * t)",
+        f"friction = {_text(laws.friction)}  # the deceleration of a rolling ball",
         '\n[walls]  # each a coordinate, or "open"',
         *(f"{side} = {wall}" for side, wall in zip(SIDES, walls, strict=True)),
+        *(f"\n[[surfaces]]\nfrom = {_text(ends[:2])}\nto = {_text(ends[2:])}" for ends in laws.surfaces),
+        *(
+            f"\n[[pendulums]]\nball = {ball}  # counted from 0\npivot = {_text((x, y))}\nlength = {_text(length)}"
+            for ball, x, y, length in laws.pendulums
+        ),
         *(
             f"\n[[balls]]\ncolor = {color}\nradius = {_text(drawn)}\n"
             f"collision_radius = {_text(radius)}\nmass = {_text(mass)}"
@@ -97,17 +104,17 @@ def load_scene(source: SceneSource) -> Scene:
 
 
 def _parse(top: dict[str, Any]) -> Scene:
-    _table(top, "the file", "format world_size fps context laws walls balls look")
+    _table(top, "the file", "format world_size fps context view laws walls surfaces pendulums balls look")
     if "format" not in top:
         raise InputError("not a scene: it has no format line; write the file with 'physcorr scene'")
-    if _numbers(top, "format") != FORMAT:
-        raise InputError(f"format must be {FORMAT}, not {top['format']}; write the file with 'physcorr scene'")
-    laws = _table(top.get("laws", {}), "[laws]", "gravity restitution wall_restitution drag")
+    if _numbers(top, "format") not in range(1, FORMAT + 1):
+        raise InputError(f"format must be 1 to {FORMAT}, not {top['format']}; write the file with 'physcorr scene'")
+    laws = _table(top.get("laws", {}), "[laws]", "gravity restitution wall_restitution drag friction")
     walls = _table(top.get("walls", {}), "[walls]", " ".join(SIDES))
     look = _table(top.get("look", {}), "[look]", "size softness threshold hollow background")
     if not isinstance(top.get("balls"), list):
         raise InputError("there are no balls; add a [[balls]] table for each")
-    balls = [_table(ball, "[[balls]]", "color radius collision_radius mass") for ball in top["balls"]]
+    balls = _tables(top, "balls", "color radius collision_radius mass")
     radii = np.array([_numbers(ball, "radius") for ball in balls])
     colors = np.array([_numbers(ball, "color", count=3) for ball in balls])
     world, context = _numbers(top, "world_size", count=2), _numbers(top, "context", Scene.context)
@@ -129,6 +136,12 @@ def _parse(top: dict[str, Any]) -> Scene:
         _numbers(laws, "restitution", 1),
         _numbers(laws, "wall_restitution", 1),
         _numbers(laws, "drag", 0),
+        _numbers(laws, "friction", 0),
+        tuple(
+            Surface(*_numbers(ends, "from", count=2), *_numbers(ends, "to", count=2))
+            for ends in _tables(top, "surfaces", "from to")
+        ),
+        tuple(map(_pendulum, _tables(top, "pendulums", "ball pivot length"))),
     )
     softness, threshold = _numbers(look, "softness", Look.softness), _numbers(look, "threshold", Look.threshold)
     if not (1 <= softness <= 100 and 1 <= threshold <= 400):
@@ -137,7 +150,21 @@ def _parse(top: dict[str, Any]) -> Scene:
         raise InputError("hollow must be true or false")
     background, overlay = _background(look, width, height)
     picture = Look(background, scene.look.colors, scene.look.radii, softness, threshold, overlay, hollow)
-    return replace(scene, look=picture, laws=check_laws(rules), context=int(context), origin="file")
+    view = check_view(top.get("view"))
+    return replace(scene, look=picture, laws=check_laws(rules), context=int(context), origin="file", view=view)
+
+
+def _pendulum(table: dict[str, Any]) -> Pendulum:
+    ball, (x, y) = _numbers(table, "ball"), _numbers(table, "pivot", count=2)
+    if ball % 1:
+        raise InputError(f"a pendulum's ball must be a whole number, counted from 0, not {ball:g}")
+    return Pendulum(int(ball), x, y, _numbers(table, "length"))
+
+
+def _tables(top: dict[str, Any], name: str, keys: str) -> list[dict[str, Any]]:
+    if not isinstance(tables := top.get(name, []), list):
+        raise InputError(f"{name} must be a list; write a [[{name}]] table for each")
+    return [_table(table, f"[[{name}]]", keys) for table in tables]
 
 
 def _table(table: Any, name: str, keys: str) -> dict[str, Any]:

@@ -12,11 +12,13 @@ import numpy as np
 from ..errors import InputError
 from ..runs import atomic_path
 from .conditions import box_scene
-from .scene import Scene, check_laws
+from .scene import Pendulum, Scene, Surface, check_laws
 
 _CONSTANTS = ("index_to_radius", "index_to_color", "world_size", "fps", "radii_delta")
 # The authors' format has no other laws than an elastic box; these arrays are written only for worlds that differ.
-_FURTHER_LAWS = ("masses", "walls", "gravity", "restitution", "wall_restitution", "drag")
+_FURTHER_LAWS = (
+    "masses", "walls", "gravity", "restitution", "wall_restitution", "drag", "friction", "surfaces", "pendulums",
+)  # fmt: skip
 _DAMAGE = (ValueError, TypeError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 _NOMINAL_WIDTH = 128  # an NPZ has no pixels; the scene is resized to each clip
 
@@ -62,10 +64,12 @@ def npz_scene(path: str | os.PathLike) -> Scene:
         scene = box_scene(radii.ravel(), colors, (width, height), fps.item(), delta.item(), _NOMINAL_WIDTH)
         further: dict = {name: value.item() if value.ndim == 0 else tuple(value) for name, value in arrays.items()}
         further["masses"] = arrays.get("masses", scene.laws.masses)
+        further["surfaces"] = tuple(Surface(*row) for row in further.get("surfaces", ()))
+        further["pendulums"] = tuple(Pendulum(int(ball), *rest) for ball, *rest in further.get("pendulums", ()))
         return replace(scene, laws=check_laws(replace(scene.laws, **further)), origin="npz")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         raise InputError(
             f"{path}: an array has the wrong shape; world_size needs 2 numbers, fps and radii_delta 1"
         ) from None

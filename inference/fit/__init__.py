@@ -1,5 +1,5 @@
-"""Fit a few constants of motion to tracks. The parts work in pixels and frames."""
+"""One fit for the laws: a robust simulator residual, with a price for each number. The parts work in pixels and frames."""
 
-from .laws import fit_scene
+from .search import fit_scene
 
 __all__ = ["fit_scene"]

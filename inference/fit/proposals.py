@@ -1,0 +1,117 @@
+"""The parts that a world may gain. A proposal lists alternative starting values for the numbers that it sets free."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from .residual import (
+    BALLS,
+    DRAG,
+    FRICTION,
+    GRAVITY,
+    MARGIN,
+    MASS_POWER,
+    MOST_SURFACES,
+    RESTITUTION,
+    SURFACE_RESTITUTION,
+    SURFACES,
+    TILT,
+    WALLS,
+)
+from .supports import INWARD, Line, Supports
+from .worlds import Problem, World, lengths
+
+Proposal = dict[tuple[int, ...], list]  # for some of a world's numbers, values to start from
+
+_RESTITUTIONS = [0.95, 0.75, 0.5, 0.1]
+_SQUARE = 0.9  # cosine between a wall's normal and that of the contacts that propose it
+_STRAY = 0.05  # of the sightings may lie beyond a floor
+_MOST_OWN_MASSES = 8  # balls: with more, few of them collide often enough to be weighed
+_ROUND = 0.1  # radii, in the median: a path this near a circle may be a pendulum's
+
+
+def gravities(problem: Problem) -> list[float]:
+    """Downward accelerations that the tracks often show. Bounces and rolling lower them, so the high ones count too."""
+    x, found = problem.observed.centers, []
+    for lag in (1, 3):
+        moving = np.abs(x[2 * lag :, :, 1] - x[: -2 * lag, :, 1]) > 4 * problem.observed.noise
+        pulls = (x[2 * lag :, :, 1] - 2 * x[lag:-lag, :, 1] + x[: -2 * lag, :, 1])[moving] / lag**2
+        if len(pulls := np.sort(pulls[np.isfinite(pulls)])):
+            found += pulls[[len(pulls) // 2, len(pulls) * 4 // 5]].tolist()
+    return [pull for pull in found if pull > 0 and problem.scene.view != "top"]
+
+
+def pendulums(problem: Problem) -> Iterator[Proposal]:
+    """A circle through a ball's path, with the gravity that its speeds at different heights give."""
+    observed = problem.observed
+    for n in range(len(problem.radii) if problem.scene.view != "top" else 0):
+        path = observed.centers[:, n]
+        steps = np.diff(path, axis=0) / observed.durations[1:, None]
+        known = np.isfinite(steps[:, 0]) & ~observed.still[1:, n]
+        if known.sum() < 10:
+            continue
+        points = path[1:][known]
+        terms = np.linalg.lstsq(np.column_stack([2 * points, np.ones(len(points))]), (points**2).sum(axis=1))[0]
+        distances = lengths(points - terms[:2])
+        length = float(np.median(distances))
+        if np.median(np.abs(distances - length)) < _ROUND * problem.radii[n] and terms[1] < np.median(points[:, 1]):
+            heights = (points - steps[known] / 2)[:, 1]
+            slope = np.linalg.lstsq(np.vander(heights, 2), lengths(steps[known]) ** 2 / 2)[0][0]
+            if slope > 0 and length > problem.radius:
+                yield {tuple(BALLS + 4 * n + np.arange(1, 4)): [(*terms[:2], length)], (GRAVITY,): [slope]}
+
+
+def supports_along(line: Line, supports: Supports, world: World, falls: bool) -> Iterator[Proposal]:
+    """A wall, and then a surface at any angle. One turn proves neither, unless the picture shows it or it is a floor."""
+    side = int((INWARD @ line.normal).argmax())
+    axis, radius = side % 2, supports.problem.radius
+    if INWARD[side] @ line.normal > _SQUARE:
+        places = np.sort(line.points[:, axis])[:: 1 if side < 2 else -1]
+        middle = float(places[len(places) // 2])
+        lowest = falls and side == 3 and (supports.gaps(side, places[0]) < -supports.slack).mean() < _STRAY
+        if lowest or line.witnesses > 1 or (line.witnesses and supports.shows_wall(side, middle)):
+            yield {(WALLS + side,): [middle, places[0]]}
+    ends, slots = supports.segment(line), world.numbers[SURFACES:BALLS:4]
+    spread = line.witnesses > 1 and np.ptp(line.points, axis=0).max() > radius
+    if np.isnan(slots).any() and line.witnesses and (spread or line.witnesses > 2 or supports.shows(ends)):
+        first = SURFACES + 4 * int(np.isnan(slots).argmax())
+        yield {tuple(range(first, first + 4)): [ends.ravel()]}
+
+
+def constants(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]:
+    """Losses, and what only collisions show, if any balls `meet`."""
+    yield {(SURFACE_RESTITUTION,): _RESTITUTIONS}
+    if meet:
+        sizes = np.ptp(problem.radii) > 0
+        yield {(RESTITUTION,): _RESTITUTIONS}
+        yield from [{(MASS_POWER,): [2, 3]}] if sizes else []
+        yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
+        if len(problem.radii) <= _MOST_OWN_MASSES:
+            own = tuple(range(BALLS + 4, len(world.numbers), 4))
+            yield {own: [np.zeros(len(own))]}
+    yield {(DRAG,): [0.0]}
+    yield {(FRICTION,): [0.0]}
+    if world.numbers[GRAVITY] > 0:
+        yield {(TILT,): [0.0]}
+
+
+def starts(proposal: Proposal, world: World) -> Iterator[np.ndarray]:
+    """The world's numbers, with each combination of a proposal's values."""
+    for values in product(*proposal.values()):
+        numbers = world.numbers.copy()
+        for which, value in zip(proposal, values, strict=True):
+            numbers[list(which)] = value
+        yield numbers
+
+
+def parts(world: World) -> list[list[int]]:
+    """The free numbers, in the groups that come and go together: the most elaborate first."""
+    balls = range(BALLS, len(world.numbers), 4)
+    groups = [
+        *(range(SURFACES + 4 * k, SURFACES + 4 * k + 4) for k in range(MOST_SURFACES)),
+        *(range(first + 1, first + 4) for first in balls),
+        balls[1:],
+        *([which] for which in reversed(range(SURFACES))),
+    ]
+    return [list(group) for group in groups if len(group) and group[0] in world.free]
