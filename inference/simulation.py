@@ -164,7 +164,7 @@ class Simulation:
         found = np.isfinite(centers).all(axis=2)
         centers[~found] = np.nan
         status = status_of(centers, scene) if status is None else status
-        if clipped:
+        if clipped and scene.origin != "fitted":  # a fitted wall is a guess, and must not move the evidence
             centers = np.clip(centers, scene.laws.walls[:2], scene.laws.walls[2:])
         durations = durations_of(times, scene.fps, len(centers))
         velocities, hits, misses = repair_velocities(centers, scene.laws, durations, scene.context)
