@@ -41,7 +41,10 @@ def describe(scene: Scene) -> list[str]:
         f"walls: {', '.join(walls)}",
         f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls, {laws.wall_restitution:.3g} at walls",
         f"these laws lose kinetic energy: {lost}" if lost else "these laws keep energy",
-        *("surface {}: from ({:.2f}, {:.2f}) to ({:.2f}, {:.2f})".format(n, *ends) for n, ends in enumerate(laws.surfaces)),
+        *(
+            "surface {}: from ({:.2f}, {:.2f}) to ({:.2f}, {:.2f})".format(n, *ends)
+            for n, ends in enumerate(laws.surfaces)
+        ),
         *("pendulum: ball {} hangs from ({:.2f}, {:.2f}), at {:.3g} units".format(*rod) for rod in laws.pendulums),
         *([f"measured, with 95% intervals: {measured}"] if measured else []),
         *scene.notes,

@@ -26,17 +26,27 @@ def advance(x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, collide: 
 
     Without `collide`, balls meet the walls and surfaces only.
     """
+    pairs = np.empty((len(x) * len(x) // 2 if collide else 0, 2), np.int64)
+    return advance_within(x, v, dt, physics, log, pairs, _MAX_CONTACTS_PER_BALL * len(x))[0]
+
+
+@inner
+def advance_within(
+    x: np.ndarray, v: np.ndarray, dt: float, physics: Physics, log: np.ndarray, pairs: np.ndarray, most: int
+) -> tuple[bool, int]:
+    """`advance` in at `most` so many flights, and how many it took.
+
+    `pairs` (N * N // 2, 2) is scratch space; if it is empty, balls never meet.
+    """
     for n in range(len(x)):
         log[n, WALL_HITS], log[n, BALL_HITS], log[n, GROUP] = 0, 0, n
-    pairs = np.empty((len(x) * len(x) // 2 if collide else 0, 2), np.int64)
-    steps, finished = substeps(physics), True
-    if steps == 1:
-        return _bounce_through(x, v, dt, dt, physics, collide, log, pairs)
+    steps, finished, flights = substeps(physics), True, 0
     for _ in range(steps):
         constrain(x, v, dt / steps, True, physics)
-        finished &= _bounce_through(x, v, dt / steps, dt, physics, collide, log, pairs)
+        count = _bounce_through(x, v, dt / steps, dt, physics, log, pairs, most // steps)
+        finished, flights = finished and count <= most // steps, flights + count
         constrain(x, v, dt / steps, False, physics)
-    return finished
+    return finished, flights
 
 
 @inner
@@ -46,13 +56,13 @@ def _bounce_through(
     left: float,
     dt: float,
     physics: Physics,
-    collide: bool,
     log: np.ndarray,
     pairs: np.ndarray,
-) -> bool:
-    """Fly from contact to contact for `left` seconds of a frame of `dt`."""
+    most: int,
+) -> int:
+    """Fly from contact to contact for `left` seconds of a frame of `dt`. Count the flights; over `most` is a jam."""
     radii, near, speed_limit = physics.radii, 0, -1.0
-    for _ in range(_MAX_CONTACTS_PER_BALL * len(x)):
+    for flight in range(most):
         when, a, b, fastest = left, -1, -1, 0.0
         for n in range(len(x)):
             if v[n, 0] ** 2 + v[n, 1] ** 2 > fastest:
@@ -73,7 +83,7 @@ def _bounce_through(
                 if time < when:
                     when, a, b = time, n, -5 - k
         fastest = np.sqrt(fastest) + (abs(physics.gravity[0]) + abs(physics.gravity[1])) * left
-        if collide and fastest > speed_limit:
+        if len(pairs) > 0 and fastest > speed_limit:
             speed_limit = 1.3 * fastest
             near = _list_near_pairs(x, radii, 2.2 * speed_limit * left, pairs)
         for p in range(near):
@@ -85,7 +95,7 @@ def _bounce_through(
         fly(x, v, when, physics)
         left -= when
         if a < 0:
-            return True
+            return flight + 1
         if b < -4:
             _meet_surface(x, v, a, -5 - b, dt, physics, log)
         elif b < 0:
@@ -95,7 +105,7 @@ def _bounce_through(
             v[a, axis] = -out * _rebound(out * v[a, axis], physics.wall_restitution, hop)
         else:
             _collide(x, v, a, b, dt, physics, log)
-    return False
+    return most + 1
 
 
 @inner

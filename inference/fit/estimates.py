@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...sim.scene import ESTIMATE_UNITS, Estimate
-from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, linearised, residual
+from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION
 from .worlds import Problem, World
 
 _BLOCK = 4  # frames of one ball whose errors may be alike: compression predicts a frame from its neighbours
@@ -23,8 +23,8 @@ def estimates_of(problem: Problem, world: World) -> dict[str, Estimate | None]:
         return found
     which = np.array(sorted(world.free | {DRAG, FRICTION, RESTITUTION, SURFACE_RESTITUTION}))
     observed, scales = problem.observed, problem.scales
-    at = residual(observed, world.numbers[None])
-    misses, slopes = linearised(observed, world.numbers, at, which, scales)
+    at = problem.residual(world.numbers)
+    misses, slopes = problem.linearised(world.numbers, at, which)
     inverse = np.linalg.inv(slopes @ slopes.T + np.eye(len(which)))
     step = -inverse @ slopes @ misses
     misses = misses + step @ slopes

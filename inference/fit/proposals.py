@@ -1,6 +1,6 @@
 """The parts that a world may gain. A proposal lists alternative starting values for the numbers that it sets free."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import product
 
 import numpy as np
@@ -24,16 +24,20 @@ from .worlds import Problem, World, lengths
 
 Proposal = dict[tuple[int, ...], list]  # for some of a world's numbers, values to start from
 
-_RESTITUTIONS = [0.95, 0.75, 0.5, 0.1]
+RESTITUTIONS = [0.95, 0.75, 0.45, 0.0]
+_LOSSES = 0.1, 0.4  # of their scales, for drag and friction
 _SQUARE = 0.9  # cosine between a wall's normal and that of the contacts that propose it
-_STRAY = 0.05  # of the sightings may lie beyond a floor
+_STRAY = 0.05  # of the sightings may lie beyond a wall
 _MOST_OWN_MASSES = 8  # balls: with more, few of them collide often enough to be weighed
+_LEAST_SWING = 0.15  # radians: less of a circle is as good as a line
 _ROUND = 0.1  # radii, in the median: a path this near a circle may be a pendulum's
 
 
 def gravities(problem: Problem) -> list[float]:
     """Downward accelerations that the tracks often show. Bounces and rolling lower them, so the high ones count too."""
     x, found = problem.observed.centers, []
+    wide, high = (np.fmax.reduce(x) - np.fmin.reduce(x)).T
+    x = x[:, high > np.minimum(problem.radii, 0.1 * wide)]  # a level path says nothing
     for lag in (1, 3):
         moving = np.abs(x[2 * lag :, :, 1] - x[: -2 * lag, :, 1]) > 4 * problem.observed.noise
         pulls = (x[2 * lag :, :, 1] - 2 * x[lag:-lag, :, 1] + x[: -2 * lag, :, 1])[moving] / lag**2
@@ -58,7 +62,7 @@ def pendulums(problem: Problem) -> Iterator[Proposal]:
         if np.median(np.abs(distances - length)) < _ROUND * problem.radii[n] and terms[1] < np.median(points[:, 1]):
             heights = (points - steps[known] / 2)[:, 1]
             slope = np.linalg.lstsq(np.vander(heights, 2), lengths(steps[known]) ** 2 / 2)[0][0]
-            if slope > 0 and length > problem.radius:
+            if slope > 0 and problem.radius < length < np.ptp(points[:, 0]) / _LEAST_SWING:
                 yield {tuple(BALLS + 4 * n + np.arange(1, 4)): [(*terms[:2], length)], (GRAVITY,): [slope]}
 
 
@@ -69,9 +73,9 @@ def supports_along(line: Line, supports: Supports, world: World, falls: bool) ->
     if INWARD[side] @ line.normal > _SQUARE:
         places = np.sort(line.points[:, axis])[:: 1 if side < 2 else -1]
         middle = float(places[len(places) // 2])
-        lowest = falls and side == 3 and (supports.gaps(side, places[0]) < -supports.slack).mean() < _STRAY
-        if lowest or line.witnesses > 1 or (line.witnesses and supports.shows_wall(side, middle)):
-            yield {(WALLS + side,): [middle, places[0]]}
+        proven = (falls and side == 3) or line.witnesses > 1 or (line.witnesses and supports.shows_wall(side, middle))
+        if proven and (kept := [at for at in {middle, places[0]} if supports.share_beyond(side, at) < _STRAY]):
+            yield {(WALLS + side,): kept}
     ends, slots = supports.segment(line), world.numbers[SURFACES:BALLS:4]
     spread = line.witnesses > 1 and np.ptp(line.points, axis=0).max() > radius
     if np.isnan(slots).any() and line.witnesses and (spread or line.witnesses > 2 or supports.shows(ends)):
@@ -79,21 +83,31 @@ def supports_along(line: Line, supports: Supports, world: World, falls: bool) ->
         yield {tuple(range(first, first + 4)): [ends.ravel()]}
 
 
-def constants(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]:
-    """Losses, and what only collisions show, if any balls `meet`."""
-    yield {(SURFACE_RESTITUTION,): _RESTITUTIONS}
+def collisions(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]:
+    """What bounces show: off supports, and between balls if any `meet`."""
+    yield {(SURFACE_RESTITUTION,): RESTITUTIONS}
     if meet:
         sizes = np.ptp(problem.radii) > 0
-        yield {(RESTITUTION,): _RESTITUTIONS}
+        yield {(RESTITUTION,): RESTITUTIONS}
         yield from [{(MASS_POWER,): [2, 3]}] if sizes else []
         yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
         if len(problem.radii) <= _MOST_OWN_MASSES:
             own = tuple(range(BALLS + 4, len(world.numbers), 4))
             yield {own: [np.zeros(len(own))]}
-    yield {(DRAG,): [0.0]}
-    yield {(FRICTION,): [0.0]}
+
+
+def forces(problem: Problem, world: World) -> Iterator[Proposal]:
+    for loss in (DRAG, FRICTION):
+        yield {(loss,): [0.0, *(problem.scales[loss] * np.array(_LOSSES))]}
     if world.numbers[GRAVITY] > 0:
         yield {(TILT,): [0.0]}
+
+
+def rivals(which: Collection[int]) -> set[int]:
+    """The numbers that may have been standing in for these."""
+    if DRAG in which or FRICTION in which:
+        return {GRAVITY, DRAG, FRICTION}
+    return {RESTITUTION} if MASS_POWER in which or MARGIN in which or BALLS + 4 in which else set()
 
 
 def starts(proposal: Proposal, world: World) -> Iterator[np.ndarray]:

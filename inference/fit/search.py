@@ -1,23 +1,35 @@
 """The search for the world that costs least: add each part that pays its price, and drop each that no longer does."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from ...sim.scene import SIDES, Scene, Support
 from ..gaps import neighbour_gaps
 from .estimates import estimates_of
-from .proposals import Proposal, constants, gravities, parts, pendulums, starts, supports_along
-from .residual import DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, SURFACES, WALLS, residual
-from .supports import INWARD, Supports
+from .proposals import (
+    RESTITUTIONS,
+    Proposal,
+    collisions,
+    forces,
+    gravities,
+    parts,
+    pendulums,
+    rivals,
+    starts,
+    supports_along,
+)
+from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, SURFACES, TILT, WALLS
+from .supports import INWARD, Line, Supports
 from .worlds import Problem, World, lengths
 
 _ROUNDS = 3
+_HOPELESS = 10.0  # cost for each sighting: no force will make up for more
 _USUAL_GRAVITY = 300.0  # radii/s^2, a tennis ball's: for a side view in which nothing falls
 # In cost for each sighting. A world with no free numbers stands until a fitted one leaves misses a third smaller:
 # a generator's clips of that world wander, and some loss or force always explains a little of it.
 _KNOWN_CREDIT = 1.6
-_AT_NOISE = 0.6  # mean weighted squared miss, over 2: more than this, and the known world may have a better rival
 
 
 def fit_scene(scene: Scene, centers: np.ndarray, times: np.ndarray | None = None, known: Scene | None = None) -> Scene:
@@ -27,79 +39,140 @@ def fit_scene(scene: Scene, centers: np.ndarray, times: np.ndarray | None = None
     is returned with its estimates unless a fitted world explains the tracks clearly better.
     """
     problem = Problem(scene, centers, times)
-    credit = _KNOWN_CREDIT * problem.sightings
+    search, credit = _Search(problem), _KNOWN_CREDIT * problem.sightings
     if known is not None:
-        box = World(problem.numbers_of(known.laws))
-        if _excess(problem, box) < credit / 2:
-            return replace(known, estimates=estimates_of(problem, box))
-    search = _Search(problem)
+        box = problem.world_of(known.laws)
+        rival = box if problem.at_noise_level(box) else search.screen(box, credit / 6)
+        if rival.cost >= box.cost - credit / 2:
+            return replace(known, estimates=estimates_of(problem, rival))
     world = search.run()
     estimates = estimates_of(problem, world)
-    if known is not None and problem.tuned(box).cost < problem.priced(world) + credit:
+    if known is not None and box.cost < problem.priced(world) + credit:
         return replace(known, estimates=estimates)
     supports, notes = search.evidence(world)
-    return replace(scene, laws=problem.laws_of(search.completed(world)), supports=supports, estimates=estimates, notes=notes)
-
-
-def _excess(problem: Problem, world: World) -> float:
-    """A world's cost over that of one that predicts every centre to within the tracker's noise."""
-    at = residual(problem.observed, world.numbers[None])
-    misses = (at.misses * at.weights)[at.weights[..., 0] > 0]
-    return float(-6 * np.log1p(-(misses**2).sum(axis=1) / 6).sum() - 3 * len(misses))
+    return replace(
+        scene, laws=problem.laws_of(search.completed(world)), supports=supports, estimates=estimates, notes=notes
+    )
 
 
 class _Search:
+    world: World
+
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.supports, self.gravities = problem, Supports(problem), gravities(problem)
-        self.assumed = problem.empty.copy()  # what a number is until it is fitted
-        self.assumed[WALLS:SURFACES] = self.supports.assumed_walls()
+        self.problem, self.supports = problem, Supports(problem)
+        self.lines: dict[float, list[Line]] = {}  # by gravity
+        self.least_gain = 0.0
+
+    @cached_property
+    def gravity(self) -> Proposal:
+        pulls = gravities(self.problem)
+        return {(GRAVITY,): pulls} if pulls else {}
+
+    @cached_property
+    def assumed(self) -> np.ndarray:
+        """What each number is until it is fitted."""
+        problem, numbers = self.problem, self.problem.empty.copy()
+        numbers[WALLS:SURFACES] = self.supports.assumed_walls()
         if problem.scene.view == "side":
-            self.assumed[GRAVITY] = _USUAL_GRAVITY * problem.radius / problem.rate**2
-        observed = problem.observed
-        gaps, partners = neighbour_gaps(observed.centers, problem.radii)
+            numbers[GRAVITY] = _USUAL_GRAVITY * problem.radius / problem.rate**2
+        return numbers
+
+    @cached_property
+    def meet(self) -> bool:
+        """Whether a moving ball comes near enough to another to hit it."""
+        observed = self.problem.observed
+        gaps, partners = neighbour_gaps(observed.centers, observed.radii)
         reach = observed.speeds + np.take_along_axis(observed.speeds, partners, axis=1)
-        self.meet = bool(((gaps < reach / 2 + self.supports.slack) & ~observed.still).any())
-        self.world = problem.best_of([self.assumed], frozenset())
+        return bool(((gaps < reach / 2 + self.supports.slack) & ~observed.still).any())
+
+    def screen(self, world: World, least_gain: float) -> World:
+        """A quick look for parts that each gain much over a given world."""
+        self.world, self.least_gain = world, least_gain
+        self._offer(self.gravity)
+        self._grow()
+        return self.world
 
     def run(self) -> World:
+        self.problem.forget()
+        self.world, self.least_gain = self.problem.best_of([self.assumed], frozenset()), 0.0
+        for proposal in (self.gravity, *pendulums(self.problem)):
+            self._offer(proposal)
+        self._settle()
+        if self.gravity and self.problem.scene.view is None and self._other_view_wins():
+            self._settle()
+        return self.world
+
+    def _settle(self) -> None:
         problem = self.problem
         for _ in range(_ROUNDS):
             before = self.world.free, problem.observed.drift
             self._grow()
             self.world = problem.tuned(problem.refined(self.world, self.world.free))
             self._prune()
-            if self.world.free == before[0]:
+            if (self.world.free, problem.observed.drift) == before or problem.exhausted:
                 break
-        return self.world
 
     def _grow(self) -> None:
-        gravity: Proposal = {(GRAVITY,): self.gravities} if self.gravities else {}
-        for proposal in (gravity, *pendulums(self.problem)):
+        self._offer_supports()
+        for proposal in (*collisions(self.problem, self.world, self.meet), *forces(self.problem, self.world)):
             self._offer(proposal)
-        pull = self.world.numbers[GRAVITY] or max(self.gravities, default=0.0)
-        for line in self.supports.lines(pull):
-            if self._held(line.points, self.world.numbers).mean() > 0.9 and self._fitted_near(line.points):
+        for loss, other in ((DRAG, FRICTION), (FRICTION, DRAG)):  # the one that came first may hold the other's place
+            if loss in self.world.free:
+                numbers, scales = self.world.numbers.copy(), self.problem.scales
+                numbers[other] += numbers[loss] * scales[other] / scales[loss]
+                numbers[loss] = 0.0
+                swapped = World(numbers, self.world.free - {loss} | {other})
+                swapped = self.problem.refined(swapped, {other}, self.problem.priced(self.world))
+                self.world = min(self.world, swapped, key=self.problem.priced)
+
+    def _other_view_wins(self) -> bool:
+        """Switch gravity on or off. No one part can do that: it needs its supports, and a table its friction."""
+        problem, first, observed = self.problem, self.world, self.problem.observed
+        numbers, dropped = first.numbers.copy(), {GRAVITY, TILT, DRAG, FRICTION, *range(SURFACES, BALLS)}
+        if problem.exhausted or np.isfinite(numbers[BALLS + 3 :: 4]).any():
+            return False
+        numbers[list(dropped)] = self.assumed[list(dropped)]
+        if first.numbers[GRAVITY]:
+            self.world = problem.best_of([numbers], first.free - dropped)
+        else:
+            numbers[GRAVITY] = max(self.gravity[(GRAVITY,)])
+            self.world = problem.best_of([numbers], first.free - dropped | {GRAVITY})
+            self._offer_supports()
+        for proposal in (
+            forces(problem, self.world) if self.world.cost < first.cost + _HOPELESS * problem.sightings else ()
+        ):
+            self._offer(proposal)
+        self.world = problem.tuned(problem.refined(self.world, self.world.free & dropped, first.cost))
+        if problem.priced(first) <= problem.priced(self.world):
+            self.world, problem.observed = first, observed
+        return self.world is not first
+
+    def _offer_supports(self) -> None:
+        pull = self.world.numbers[GRAVITY]
+        if pull not in self.lines:
+            self.lines[pull] = list(self.supports.lines(pull))
+        for line in self.lines[pull]:
+            distances = np.quantile(self._distances(line.points, self.world.numbers), 0.9, axis=0, method="lower")
+            nearest = int(distances.argmin())
+            taken = distances[nearest] < self.supports.slack and (nearest >= 4 or WALLS + nearest in self.world.free)
+            if taken:
                 continue
             for proposal in supports_along(line, self.supports, self.world, pull > 0):
-                # A support shows its worth only with the right bounce, and gravity only with its floor.
-                lossy = SURFACE_RESTITUTION in self.world.free
-                proposal |= {(SURFACE_RESTITUTION,): [self.world.numbers[SURFACE_RESTITUTION]] if lossy else [1, 0.7, 0.2]}
-                self._offer(proposal, optional=SURFACE_RESTITUTION)
-                if gravity and line.normal[1] < -0.5 and GRAVITY not in self.world.free:
-                    self._offer(proposal | gravity, optional=SURFACE_RESTITUTION)
-        for proposal in constants(self.problem, self.world, self.meet):
-            self._offer(proposal)
+                # A support shows its worth only with the right bounce.
+                bounces = {(SURFACE_RESTITUTION,): [self.world.numbers[SURFACE_RESTITUTION], *RESTITUTIONS[1:]]}
+                self._offer(proposal | bounces, optional=SURFACE_RESTITUTION)
 
     def _offer(self, proposal: Proposal, optional: int = -1) -> None:
         """Take a proposal if it pays. The `optional` number is not charged yet, but when the world is next pruned."""
         problem, world = self.problem, self.world
         which = frozenset(int(number) for numbers in proposal for number in numbers)
-        if not which - world.free and not which & set(range(WALLS, SURFACES)):
+        if not which or (problem.exhausted and len(which) > 2):
             return
-        goal = world.cost - problem.price * len(which - world.free - {optional})
-        # Each force can stand in for a part of another.
-        rivals = world.free & {GRAVITY, DRAG, FRICTION} if which & {DRAG, FRICTION} else frozenset()
-        found = problem.refined(problem.best_of(starts(proposal, world), world.free | which), which | rivals, goal)
+        goal = world.cost - max(problem.price(which - world.free - {optional}), self.least_gain)
+        start = problem.best_of(starts(proposal, world), world.free | which)
+        if which <= world.free and start.cost > goal:  # no better start than the value that it has
+            return
+        found = problem.refined(start, which | world.free & rivals(which), goal)
         if found.cost < goal:
             self.world = found
 
@@ -108,27 +181,21 @@ class _Search:
         for part in parts(self.world):
             numbers, free = self.world.numbers.copy(), self.world.free - set(part)
             numbers[part] = self.assumed[part]
-            goal = self.world.cost + problem.price * len(part)
-            rivals = free & {GRAVITY, DRAG, FRICTION} if part[0] in (DRAG, FRICTION) else ()
-            if (found := problem.refined(World(numbers, free), rivals, goal)).cost < goal:
+            goal = self.world.cost + problem.price(part)
+            if (found := problem.refined(World(numbers, free), free & rivals(part), goal)).cost < goal:
                 self.world = found
-
-    def _held(self, points: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        return (self._distances(points, numbers) < self.supports.slack).any(axis=1)
-
-    def _fitted_near(self, points: np.ndarray) -> bool:
-        nearest = int(np.median(self._distances(points, self.world.numbers), axis=0).argmin())
-        return nearest >= 4 or WALLS + nearest in self.world.free
 
     def _distances(self, points: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """(n, 4 + S) from each point to each wall and surface."""
         ends = self._surfaces(numbers)
         spans, offsets = ends[:, 1] - ends[:, 0], points[:, None] - ends[:, 0]
         shares = ((offsets * spans).sum(axis=2) / (spans**2).sum(axis=1)).clip(0, 1)
-        return np.hstack([np.abs(np.tile(points, 2) - numbers[WALLS:SURFACES]), lengths(offsets - shares[..., None] * spans)])
+        return np.hstack(
+            [np.abs(np.tile(points, 2) - numbers[WALLS:SURFACES]), lengths(offsets - shares[..., None] * spans)]
+        )
 
     def _surfaces(self, numbers: np.ndarray) -> np.ndarray:
-        ends = numbers[SURFACES : SURFACES + 16].reshape(-1, 2, 2)
+        ends = numbers[SURFACES:BALLS].reshape(-1, 2, 2)
         return ends[np.isfinite(ends[:, 0, 0])]
 
     def completed(self, world: World) -> np.ndarray:
@@ -154,7 +221,9 @@ class _Search:
         if unseen := [each.name + " wall" * (each.name in SIDES) for each in found if each.touched and not each.seen]:
             notes.append(f"assumed from the motion, and not seen in the picture: {', '.join(unseen)}")
         if not self.meet and len(self.problem.radii) > 1:
-            notes.append("assumed, since no two balls are seen to bounce: masses, collision radius and their restitution")
+            notes.append(
+                "assumed, since no two balls are seen to bounce: masses, collision radius and their restitution"
+            )
         if numbers[GRAVITY] > 0 and GRAVITY not in world.free:
             notes.append("assumed, since nothing is seen to fall: the strength of gravity")
         return tuple(found), tuple(notes)

@@ -38,7 +38,7 @@ class Supports:
     def contacts(self, gravity: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Points (n, 2) at which something other than a ball pushes one; their normals; and whether it moved."""
         observed, radii = self.problem.observed, self.problem.radii
-        x, dt, noise = observed.centers, observed.durations[:, None, None], observed.noise
+        x, dt, noise = self.problem.centers, observed.durations[:, None, None], observed.noise
         gaps, partners = neighbour_gaps(x, radii)
         alone = gaps > (observed.speeds + np.take_along_axis(observed.speeds, partners, axis=1)) / 2
         v, pushes = np.diff(x, axis=0) / dt[1:], np.zeros_like(x)
@@ -62,7 +62,7 @@ class Supports:
             found.append((x[t + _LAG, n], ups[t, n], n))
         moved = sum(len(balls) for *_, balls in found)
         if gravity > 0:
-            t, n = np.nonzero(observed.still & ~np.roll(observed.still, -1, axis=0) | observed.still & _last(x))
+            t, n = np.nonzero(np.diff(observed.still.astype(int), axis=0, prepend=0) > 0)
             found.append((x[t, n], np.tile(INWARD[3], (len(t), 1)), n))
         places, normals, balls = (np.concatenate(each) for each in zip(*found, strict=True))
         return places - radii[balls, None] * normals, normals, np.arange(len(balls)) < moved
@@ -84,10 +84,11 @@ class Supports:
             normal = np.median(normals[group], axis=0)
             yield Line(points[group], normal / max(np.hypot(*normal), 1e-9), int(moved[group].sum()))
 
-    def gaps(self, side: int, place: float) -> np.ndarray:
-        """(n,) from each sighting's rim to a wall."""
-        gaps = INWARD[side, side % 2] * (self.problem.tracks[..., side % 2] - place) - self.problem.radii
-        return gaps[np.isfinite(gaps)]
+    def share_beyond(self, side: int, place: float) -> float:
+        """Of the moving balls' centres."""
+        observed = self.problem.observed
+        beyond = INWARD[side, side % 2] * (observed.centers[..., side % 2] - place) < 0
+        return np.count_nonzero(beyond & ~observed.still) / max(self.problem.sightings, 1)
 
     def assumed_walls(self) -> np.ndarray:
         """(4,) the picture's frame, or else its border; open on each side that a ball crosses."""
@@ -97,13 +98,25 @@ class Supports:
         for side in range(4):
             axis, inward = side % 2, INWARD[side, side % 2]
             border = self.size[axis] * (side > 1)
-            room = self.gaps(side, border).min(initial=np.inf)
+            room = np.fmin.reduce(inward * (tracks[..., axis] - border) - self.problem.radii, axis=None, initial=np.inf)
             insets = inward * (self._edges[axis] - border)
-            frames = insets[(insets < room + NEAR * radius) & (insets < 0.1 * self.size[axis])]
-            inset = frames.max(initial=0.0) if len(self._edges[axis]) <= 4 else 0.0  # more are a pattern
+            inset = insets.min(initial=np.inf)
+            if not (inset < min(room + NEAR * radius, self.size[axis] / 5) and self._is_margin(side, int(inset))):
+                inset = 0.0
             crossed = room < -min(self.slack, 0.8 * radius) or (inward * (unseen[:, axis] - border) < 0).any()
             places[side] = border + inward * (-np.inf if crossed else min(inset, room))
         return places
+
+    def _is_margin(self, side: int, inset: int) -> bool:
+        """Whether the picture is plain from a border up to an edge, and differs from that beyond it."""
+        turned = np.rot90(self.problem.scene.look.background, side - 1)
+        turned = turned[:, :: 1 + turned.shape[1] // 64]
+        if not 2 < inset < len(turned) - 1:
+            return False
+        margin = turned[: inset - 1]
+        color = np.median(margin, axis=(0, 1))
+        plain, beyond = (np.abs(part - color).max(axis=-1) < _CONTRAST for part in (margin, turned[inset + 1]))
+        return bool(plain.mean() > 0.9 and beyond.mean() < 0.3)
 
     def shows_wall(self, side: int, place: float) -> bool:
         """Whether the background has a line there. The picture's border is one."""
@@ -139,10 +152,6 @@ class Supports:
     def _edges(self) -> list[np.ndarray]:
         """The x of each long vertical edge in the background, and the y of each horizontal one."""
         return [_edges_across(self.problem.scene.look.background, axis) for axis in range(2)]
-
-
-def _last(centers: np.ndarray) -> np.ndarray:
-    return (np.arange(len(centers)) == len(centers) - 1)[:, None]
 
 
 def _edges_across(picture: np.ndarray, axis: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...sim.scene import OPEN_WALLS, Laws, Pendulum, Scene, Surface
 from ..clock import frame_ticks, on_source_clock
+from ..repair import repair_velocities
 from .residual import (
     BALLS,
     DRAG,
@@ -21,20 +22,26 @@ from .residual import (
     TILT,
     WALLS,
     Observed,
-    linearised,
+    Residual,
     physics_of,
     residual,
 )
 
 _MOST_SIGHTINGS = 1200  # a few numbers need no more
 _LEAST_NOISE = 0.02  # pixels: no tracker is better, whatever its jitter says
-_REST_FRAMES, _REST_NOISES = 5, 8.0  # a ball is still if it has stayed so long within so many standard deviations
-_DRIFTS = 0.001 * 3.0 ** np.arange(7)  # from a drawn clip's to that of one that obeys no law
+_MOST_NOISE = 0.05  # radii: more jitter than this is a run of bounces
+_REST_FRAMES, _REST_NOISES = 8, 8.0  # a ball is still if it has stayed so long within so many standard deviations
+_DRIFTS = 0.001, 0.003, 0.01, 0.03, 0.1  # from a drawn clip's to that of one that obeys no law
+_NOISE_FACTORS = 1.0, 1.7, 3.0  # errors that persist over a few frames show no jitter
+_OUTLIER, _FEW_OUTLIERS = 2.2, 0.03  # the weighted miss of four standard deviations, and a share of the sightings
 # In units of cost. Chance alone gains 12 once in 2,000 tries; a tracker's bias gains a little with every sighting.
 _PRICE, _PRICE_PER_SIGHTING = 12.0, 0.02
 _MOST_TILT = 0.2  # a camera that is not quite level
 _MOST_MARGIN = 0.3  # radii: more would excuse passing through a ball, or bouncing off thin air
 _ITERATIONS, _SETTLED = 8, 1.0  # Gauss-Newton ends when a step promises less cost than this
+_PROBE = 5e-4  # of a number's scale: the step of a finite difference
+_JUMP = 2.0  # standard deviations: a miss that such a step changes by more has gained or lost a contact
+_MOST_WORK = 1e7  # simulated flights of a ball, about half a second's: only heaps of balls need more
 
 
 class World(NamedTuple):
@@ -56,11 +63,13 @@ class Problem:
         clock = np.arange(len(centers), dtype=float) if times is None else times * scene.fps
         stride = _stride(centers, self.radius)
         self.rate = scene.fps / stride  # of the frames that are fitted
-        self.observed = _observe(centers[::stride], clock[::stride] / stride, self.radii)
+        whole = _observe(centers[::stride], clock[::stride] / stride, self.radii)
+        self.centers, self.observed = whole.centers, _without_bystanders(whole)
+        self.noises = [factor * whole.noise for factor in _NOISE_FACTORS]
         evidence = np.isfinite(self.observed.centers[..., 0]) & ~self.observed.still
         self.sightings = int(evidence.sum())
         self.speed = max(float(self.observed.speeds[evidence].sum()) / max(self.sightings, 1), self.observed.noise)
-        self.price = _PRICE + _PRICE_PER_SIGHTING * self.sightings
+        self.work = 0.0
 
         self.empty = np.full(BALLS + 4 * scene.balls, np.nan)
         self.empty[:WALLS], self.empty[WALLS:SURFACES], self.empty[BALLS::4] = 0.0, OPEN_WALLS, 0.0
@@ -80,21 +89,43 @@ class Problem:
             (slice(BALLS + 3, None, 4), (self.radius, self.radius, np.inf)),
         ):
             self.scales[which], self.low[which], self.high[which] = limits
+        # Gravity, supports and lossy bounces are what scenes are made of: they cost half.
+        self.prices = np.full(len(self.empty), (_PRICE + _PRICE_PER_SIGHTING * self.sightings) / 2)
+        self.prices[[TILT, DRAG, FRICTION, MARGIN, MASS_POWER]] *= 2
+
+    @property
+    def exhausted(self) -> bool:
+        return self.work > _MOST_WORK
+
+    def price(self, which: Iterable[int]) -> float:
+        return float(self.prices[list(which)].sum())
 
     def priced(self, world: World) -> float:
-        return world.cost + self.price * len(world.free)
+        return world.cost + self.price(world.free)
+
+    def residual(self, worlds: np.ndarray) -> Residual:
+        found = residual(self.observed, np.atleast_2d(worlds))
+        self.work += found.work.sum()
+        return found
+
+    def linearised(self, numbers: np.ndarray, at: Residual, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted misses (M,) of the world whose residual is `at`, and their slopes (len(which), M) per scale."""
+        probes = np.repeat(numbers[None], len(which), axis=0)
+        probes[np.arange(len(which)), which] += _PROBE * self.scales[which]
+        changes = ((self.residual(probes).misses - at.misses) * at.weights).reshape(len(which), -1)
+        return (at.misses * at.weights).ravel(), np.where(np.abs(changes) < _JUMP, changes / _PROBE, 0.0)
 
     def best_of(self, options: Iterable[np.ndarray], free: frozenset[int]) -> World:
         worlds = np.array(list(options))
-        costs = residual(self.observed, worlds).costs
+        costs = self.residual(worlds).costs
         return World(worlds[costs.argmin()], free, float(costs.min()))
 
     def refined(self, world: World, which: Iterable[int], goal: float = np.inf) -> World:
         """Robust Gauss-Newton on some of the numbers. It gives up when the cost is not on its way to `goal`."""
         numbers, moved = world.numbers, np.array(sorted(which), int)
-        at = residual(self.observed, numbers[None])
-        for _ in range(_ITERATIONS if len(moved) else 0):
-            misses, slopes = linearised(self.observed, numbers, at, moved, self.scales)
+        at = self.residual(numbers)
+        for _ in range(0 if not len(moved) else 1 if self.exhausted else _ITERATIONS):
+            misses, slopes = self.linearised(numbers, at, moved)
             pull, now = -slopes @ misses, numbers[moved]
             inside = np.where(pull > 0, now < self.high[moved], now > self.low[moved])
             slopes, pull = slopes * inside[:, None], pull * inside
@@ -106,7 +137,7 @@ class Problem:
                 trial = numbers.copy()
                 trial[moved] += length * step * self.scales[moved]
                 trial = trial.clip(self.low, self.high, where=trial != numbers, out=trial)
-                if (found := residual(self.observed, trial[None])).costs[0] < at.costs[0]:
+                if (found := self.residual(trial)).costs[0] < at.costs[0]:
                     break
             else:
                 break
@@ -114,18 +145,44 @@ class Problem:
         return World(numbers, world.free, float(at.costs[0]))
 
     def tuned(self, world: World) -> World:
-        """Take the drift under which this world is likeliest, for all later costs."""
-        options = [self.observed._replace(drift=drift) for drift in _DRIFTS]
-        costs = [residual(option, world.numbers[None]).costs[0] for option in options]
-        self.observed = options[int(np.argmin(costs))]
-        return world._replace(cost=min(costs))
+        """Take the noise and the drift under which this world is likeliest, for all later costs."""
+        costs, best = {}, (self.observed.noise, self.observed.drift)
+        while best not in costs or any(option not in costs for option in self._beside(*best)):
+            for noise, drift in {best, *self._beside(*best)} - costs.keys():
+                costs[noise, drift] = residual(
+                    self.observed._replace(noise=noise, drift=drift), world.numbers[None]
+                ).costs[0]
+            best = min(costs, key=lambda option: (costs[option], option))
+        self.observed = self.observed._replace(noise=best[0], drift=best[1])
+        return world._replace(cost=costs[best])
 
-    def numbers_of(self, laws: Laws) -> np.ndarray:
-        """The world of an elastic box with equal masses."""
+    def _beside(self, noise: float, drift: float) -> list[tuple[float, float]]:
+        row, column = self.noises.index(noise), _DRIFTS.index(drift)
+        return [(each, drift) for each in self.noises[max(row - 1, 0) : row + 2]] + [
+            (noise, each) for each in _DRIFTS[max(column - 1, 0) : column + 2]
+        ]
+
+    def forget(self) -> None:
+        """Undo `tuned`. A search starts with little drift, which would hide a weak force."""
+        self.observed = self.observed._replace(
+            noise=self.noises[0], drift=_DRIFTS[1], starts=self.observed.starts * np.nan
+        )
+
+    def world_of(self, laws: Laws) -> World:
+        """That of an elastic box with equal masses, tuned. Known laws also tell a bounce in the very first step."""
         numbers, scale = self.empty.copy(), self.scene.pixels_per_unit
         numbers[MARGIN] = np.mean(laws.radii * scale - self.radii)
         numbers[WALLS:SURFACES] = np.multiply(laws.walls, scale) + numbers[MARGIN] * np.array([1, 1, -1, -1])
-        return numbers
+        head, durations = self.centers[: Scene.context], self.observed.durations[: Scene.context]
+        starts = repair_velocities(head / scale, laws, durations, len(head)).velocities[0] * scale
+        self.observed = self.observed._replace(starts=starts)
+        return self.tuned(World(numbers))
+
+    def at_noise_level(self, world: World) -> bool:
+        """Whether a tuned world leaves nothing for another to explain."""
+        at = self.residual(world.numbers)
+        outliers = np.count_nonzero(lengths(at.misses * at.weights) > _OUTLIER)
+        return self.observed.drift <= _DRIFTS[1] and outliers <= _FEW_OUTLIERS * self.sightings
 
     def laws_of(self, numbers: np.ndarray) -> Laws:
         """A world in the scene's units and seconds."""
@@ -148,14 +205,15 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
     return np.hypot(vectors[..., 0], vectors[..., 1])
 
 
-def _noise(centers: np.ndarray) -> float:
+def _noise(centers: np.ndarray, radius: float) -> float:
     """The standard deviation of a moving ball's centre, from third differences, which a steady force leaves at zero."""
     jitters = lengths(np.diff(centers, n=3, axis=0))
     jitters = jitters[(lengths(centers[3:] - centers[:-3]) > 10 * _LEAST_NOISE) & np.isfinite(jitters)]
     if len(jitters) < 4:  # a bounce may be in them all
         return 2 * _LEAST_NOISE
     # Each has 20 times a centre's variance, and a third of Rayleigh's distribution lies under 0.9; bounces lie above.
-    return max(float(np.sort(jitters)[len(jitters) // 3]) / (0.9 * np.sqrt(20)), _LEAST_NOISE)
+    noise = np.sort(jitters)[len(jitters) // 3] / (0.9 * np.sqrt(20))
+    return float(max(min(noise, _MOST_NOISE * radius), _LEAST_NOISE))
 
 
 def _stride(centers: np.ndarray, radius: float) -> int:
@@ -164,12 +222,12 @@ def _stride(centers: np.ndarray, radius: float) -> int:
     steps = steps[steps > 5 * _LEAST_NOISE]
     if len(centers) < 50 or not len(steps):
         return 1
-    return max(int(min(min(40 * _noise(centers), radius) / np.median(steps), len(centers) / 25)), 1)
+    return max(int(min(min(40 * _noise(centers, radius), radius / 2) / np.quantile(steps, 0.8), len(centers) / 25)), 1)
 
 
 def _observe(centers: np.ndarray, clock: np.ndarray, radii: np.ndarray) -> Observed:
     """The stretch in which balls begin to move."""
-    noise, frames = _noise(centers), np.arange(len(centers))
+    noise, frames = _noise(centers, np.median(radii)), np.arange(len(centers))
     earlier = centers[(frames - np.arange(1, _REST_FRAMES + 1)[:, None]).clip(0)]
     still = (lengths(earlier - centers) < _REST_NOISES * noise).all(axis=0)
     still[0] = still[min(1, len(still) - 1)]
@@ -180,4 +238,14 @@ def _observe(centers: np.ndarray, clock: np.ndarray, radii: np.ndarray) -> Obser
     steps = np.nan_to_num(lengths(np.diff(centers, axis=0, prepend=centers[:1], append=centers[-1:])))
     speeds = np.maximum(steps[1:], steps[:-1])
     arrays = (np.ascontiguousarray(each[kept]) for each in (centers, durations, still, speeds))
-    return Observed(*arrays, radii, noise, _DRIFTS[2])  # type: ignore[call-arg]
+    return Observed(*arrays, np.full((len(radii), 2), np.nan), radii, noise, _DRIFTS[1])  # type: ignore[call-arg]
+
+
+def _without_bystanders(observed: Observed) -> Observed:
+    """A still ball that nothing is about to reach only takes time."""
+    x, still, radii = observed.centers, observed.still, observed.radii
+    reach, kept = np.where(still, np.nan, 2 * observed.speeds + radii), x.copy()
+    for n in np.flatnonzero(still.any(axis=0)):
+        near = (lengths(x - x[:, n, None]) < reach + 2 * radii[n]).any(axis=1)
+        kept[still[:, n] & ~near & ~np.roll(near, -1) & np.roll(still[:, n], -1), n] = np.nan
+    return observed._replace(centers=kept)
