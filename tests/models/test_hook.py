@@ -211,3 +211,9 @@ def test_a_compiled_denoiser_is_guided_as_a_plain_one_is(name):
     compiled.transformer = torch.compile(compiled.transformer, backend="eager")
     with torch.compiler.set_stance("force_eager"):
         assert losses(compiled, trajectory(compiled)) == losses(plain, trajectory(plain)) != [[]]
+
+
+def test_ltx_starts_from_a_picture_on_the_models_own_device():
+    adapter = adapt(build("ltx-image").to("meta"))
+    noise = torch.zeros(1, *adapter.noise_shape(adapter.sampling(frames=17, size=CLIP.shape[1:3])))
+    assert adapter.start_arguments(to_video(CLIP[:1]), noise)["latents"].is_meta
