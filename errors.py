@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """A file or setting that cannot be used. The message is one line that names the cause and the cure."""
+
+
+class UnscorableError(InputError):
+    """A sound file whose picture has no balls that can be followed. A reward gives it the lowest value."""

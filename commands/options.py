@@ -89,6 +89,7 @@ def add_tracking_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FIRST:STOP",
         help="use only these frames; STOP is the one after the last",
     )
+    add("--view", choices=("side", "top"), help="where the camera is, if the picture leaves that open")
     add_detector_argument(parser)
 
 

@@ -40,7 +40,16 @@ def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
     from ..video import npz_beside
 
     if args.clip == "billiards" and not clip.exists():
-        if args.world_size or args.crop or args.fps or args.context or args.ball or args.frames or args.detector:
+        if (
+            args.world_size
+            or args.crop
+            or args.fps
+            or args.context
+            or args.ball
+            or args.frames
+            or args.detector
+            or args.view
+        ):
             raise InputError("the billiards scene takes no options; write it as it is, and edit the file")
         return billiards()
     given = None if args.ignore_npz else npz_beside(clip)
@@ -54,4 +63,5 @@ def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
         frames=args.frames,
         ball=args.ball,
         detector=args.detector,
+        view=args.view,
     ).scene

@@ -1,4 +1,4 @@
-"""`physcorr score`: track the balls in clips and score their motion."""
+"""`physcorr score`: track the balls in clips, judge their physics, and score their motion."""
 
 import argparse
 import json
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scene", metavar="FILE|billiards", help="one scene for every clip: a TOML or NPZ file (default: inferred)")
     options.add_clip_arguments(parser)
     options.add_tracking_arguments(parser)
+    add("--ball-diameter", type=options.positive_float, metavar="METRES", help="to give gravity in m/s^2")
     add(
         "--size", type=options.size, metavar="W,H", help="for a tracks CSV: the picture's size, in the units of x and y"
     )
@@ -90,6 +91,8 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
         frames=args.frames,
         ball=tuple(args.ball or ()),
         detector=args.detector and detector_name(args.detector),
+        view=args.view,
+        ball_diameter=args.ball_diameter,
         size=args.size,
         radius=args.radius,
         reference_crop=args.reference_crop,

@@ -7,12 +7,14 @@ from typing import Any
 
 from ..errors import InputError
 from ..eval import Difference, scorable_transitions
-from ..experiments.sweep.analysis import Comparison, Measures, Pair, describe_difference
+from ..eval.scoring import worst_ranking_error
+from ..experiments.sweep.analysis import RANKED, Comparison, Measures, Pair, describe_difference
 from ..inference import rollout
 from ..report import format_value, write_csv
 from ..report.page import Page, Showing, write_page
 from ..runs import claim, write_json
 from ..runs.store import hash_value
+from ..sim import load_scene
 from .generator import Generator, sample_groups
 from .provenance import seen_by
 from .records import refuse_other_results
@@ -23,11 +25,11 @@ from .sources import Source
 EVALUATION_FORMAT = 1
 RECORD, TABLE, PAGE = "evaluation.json", "results.csv", "index.html"
 BOTH_VALID = "rollout_5_valid_in_both"
-_MEASURES = ("rollout_5", BOTH_VALID, "rollout_1", "valid", "speed_ratio", "collisions", "ranking_error")
+_MEASURES = (RANKED, "lawful", "rollout_5", BOTH_VALID, "rollout_1", "valid", "speed_ratio", "collisions")
 _PARTS = ("physcore", "subject", "mechanics")
 _NOTE = (
     "change is after less before, over cases, with a 95% interval from low to high. valid is the scorable share of "
-    "transitions. PhyScore and its parts are better when higher, and errors when lower."
+    "transitions, and lawful the share of clips with that verdict. PhyScore and its parts are better when higher, and errors when lower."
 )
 
 
@@ -98,9 +100,14 @@ def errors_valid_in_both(judge: RolloutJudge, clips: Sequence[Candidate]) -> Seq
 
 def _measures(clips: Sequence[Candidate], rewards: Sequence[Reward], judge: object) -> list[Measures]:
     rows = [each.to_row() for each in rewards]
-    if isinstance(judge, RolloutJudge) and "rollout_5" in rows[0]:
-        for row, error in zip(rows, errors_valid_in_both(judge, clips), strict=True):
-            row |= {BOTH_VALID: error, "valid": row["scorable"] / max(row["transitions"], 1)}
+    if isinstance(judge, RolloutJudge) and "verdict" in rows[0]:
+        tracked = all(row["transitions"] for row in rows)
+        for row, error in zip(rows, errors_valid_in_both(judge, clips) if tracked else (None, None), strict=True):
+            row |= {BOTH_VALID: error, "valid": (row["scorable"] or 0) / (row["transitions"] or 1)}
+            row |= {"lawful": float(row["verdict"] == "lawful")}
+            # Errors under laws that were fitted to each clip cannot be compared.
+            scene = judge.scene_of(clips[0])
+            row[RANKED] = scene and (row[RANKED] if row["transitions"] else worst_ranking_error(load_scene(scene)))
     return [{name: row.get(name) for name in (*_MEASURES, *_PARTS)} for row in rows]
 
 
@@ -114,8 +121,8 @@ def _table(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def _findings(comparison: Comparison) -> list[str]:
-    if comparison.by_case("rollout_5"):
-        measure, finding = "rollout_5", "; it ".join([comparison.finding("rollout_5"), *comparison.marks()])
+    if comparison.by_case(RANKED):
+        measure, finding = RANKED, "; it ".join([comparison.finding(), *comparison.marks()])
     else:
         measure, finding = "physcore", comparison.finding("physcore")
         finding = {"better": "worse", "worse": "better"}.get(finding, finding)  # a sweep's measures are errors

@@ -3,7 +3,7 @@
 from .difference import Difference, reference_distances
 from .scoring import SCORER_VERSION, Score, expected_centers, score
 from .validity import penalised_errors, scorable_transitions, usable_sources
-from .violations import Violation
+from .verdict import Violation
 
 __all__ = [
     "SCORER_VERSION",

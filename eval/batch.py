@@ -14,9 +14,9 @@ from ..sim import Scene, describe, load_scene, read_npz
 from ..video import Clip, Crop, FrameRange, npz_beside, open_clip
 from .difference import matching_part
 from .entries import Entry
-from .scoring import Score, on_own_clock, score
+from .scoring import Score, on_own_clock, score, seen_supports
 
-_SHARED_OPTIONS = ("scene", "crop", "fps", "frames", "ball", "detector")  # with a manifest
+_SHARED_OPTIONS = ("scene", "crop", "fps", "frames", "ball", "detector", "view", "ball_diameter")  # with a manifest
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class ScoreJob:
     frames: FrameRange | None = None
     ball: tuple[tuple[float, ...], ...] = ()
     detector: str | None = None
+    view: str | None = None
+    ball_diameter: float | None = None  # metres
     size: tuple[float, float] | None = None  # of the picture that given tracks were measured in
     radius: float | None = None  # of their balls
     reference_crop: Crop | None = None
@@ -63,7 +65,13 @@ class ScoreJob:
         if clip is not None:
             scene = on_own_clock(truth.scene, clip) if truth else scene
             sim = Simulation.from_video(
-                clip, fps=entry.fps, scene=scene, context=self.context, ball=entry.ball, detector=entry.detector
+                clip,
+                fps=entry.fps,
+                scene=scene,
+                context=self.context,
+                ball=entry.ball,
+                detector=entry.detector,
+                view=entry.view,
             )
             notes = _footage_notes(clip, sim)
             clip = open_clip(clip, frames=(sim.first_frame, sim.first_frame + len(sim)))
@@ -73,15 +81,17 @@ class ScoreJob:
                 if vars(entry)[name]:
                     raise InputError(f"tracks have no picture, and are scored whole; leave out --{name}")
             tracks = entry.tracks.with_geometry(self.size, self.radius)
-            sim = tracks.simulation(entry.name, load_scene(scene) if scene else None, entry.fps, self.context)
+            sim = tracks.simulation(
+                entry.name, load_scene(scene) if scene else None, entry.fps, self.context, entry.view
+            )
             notes = [tracks.assumption(sim)]
         reference = truth or (entry.reference and read_npz(entry.reference).oriented(sim.centers[0]).centers)
-        result = replace(score(sim, reference=reference), video=entry.name)
+        result = replace(score(sim, reference=reference, ball_diameter=entry.ball_diameter), video=entry.name)
         return Scored(
             result,
             describe(sim.scene) + notes,
             _rounded_laws(sim.scene),
-            replace(sim, scene=_without_picture(sim.scene)) if self.keep_tracks else None,
+            _without_picture(sim) if self.keep_tracks else None,
             self.draw(entry, sim, result, reference, clip) if self.draw else None,
         )
 
@@ -108,7 +118,7 @@ class ScoreJob:
             rates = (clip.fps, whole.fps) if clip.fps and whole.fps and not source else (1.0, 1.0)
             part, points = matching_part(whole, rates[1], clip.first, file_clock(clip, rates[0]), ball)
             frames, ball = (part.first, part.first + len(part)) if entry.frames else None, tuple(points)
-        key = entry.reference, crop, source, entry.fps, frames, ball, entry.detector
+        key = entry.reference, crop, source, entry.fps, frames, ball, entry.detector, entry.view
         if key not in self._truth:
             scene = self.load(source)
             truth = Simulation.from_video(
@@ -120,6 +130,7 @@ class ScoreJob:
                 frames=frames,
                 ball=ball,
                 detector=entry.detector,
+                view=entry.view,
             )
             self._truth = {key: truth}
         return self._truth[key]
@@ -154,10 +165,14 @@ def _footage_notes(clip: Clip, sim: Simulation) -> list[str]:
 
 def _rounded_laws(scene: Scene) -> tuple:
     laws = scene.laws
-    constants = (*scene.world_size, *laws.walls, *laws.gravity, laws.restitution, laws.wall_restitution, laws.drag)
+    constants = [*scene.world_size, *laws.walls, *laws.gravity, laws.restitution, laws.wall_restitution, laws.drag]
+    constants += [laws.friction, *np.ravel(laws.surfaces), *np.ravel(laws.pendulums)]
     return (*np.round(constants, 2).tolist(), *np.unique(laws.masses.round(2)).tolist(), round(scene.fps, 2))
 
 
-def _without_picture(scene: Scene) -> Scene:
+def _without_picture(sim: Simulation) -> Simulation:
     """Thousands of kept backgrounds would fill memory. An array of no channels keeps the size."""
-    return replace(scene, look=replace(scene.look, background=scene.look.background[..., :0].copy()))
+    look = replace(sim.scene.look, background=sim.scene.look.background[..., :0].copy())
+    return replace(
+        sim, scene=replace(sim.scene, look=look), supports=seen_supports(sim) if sim.tracks else sim.supports
+    )

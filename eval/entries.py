@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..notation import parse_frames, parse_points
+from ..sim.scene import check_view
 from ..video import Crop, FrameRange, find_clips
 from ..video.finding import unsuffixed
 from ..video.images import IMAGE_SUFFIXES, is_animated
@@ -30,6 +31,8 @@ class Entry:
     frames: FrameRange | None = None
     ball: tuple[tuple[float, ...], ...] = ()  # points on the balls to follow
     detector: str | None = None
+    view: str | None = None
+    ball_diameter: float | None = None  # metres
     tracks: GivenTracks | None = None  # stands in for the pixels
     within: Path | None = None  # its path inside the folder that was named
     fault: str | None = None  # why it cannot be scored, if that is known already
@@ -44,7 +47,7 @@ def gather_entries(paths: Sequence[str]) -> list[Entry]:
     entries: dict[tuple, Entry] = {}
     for name in paths:
         for entry in _entries_of(name):
-            options = entry.crop, entry.scene, entry.frames, entry.ball, entry.detector
+            options = entry.crop, entry.scene, entry.frames, entry.ball, entry.detector, entry.view
             entries.setdefault((entry.path.resolve(), *options, entry.tracks and entry.name), entry)
     return list(entries.values())
 
@@ -98,19 +101,24 @@ def _manifest_entries(table: Table) -> Iterator[Entry]:
     scene_names = ("scene", "npz", *(name for name in npz_columns if name != "reference"))
     columns = (
         table.text(*names)
-        for names in (VIDEO_COLUMN, scene_names, ["reference"], ["crop"], ["frames"], ["ball"], ["detector"])
+        for names in (VIDEO_COLUMN, scene_names, ["reference"], ["crop"], ["frames"], ["ball"], ["detector"], ["view"])
     )
-    for row, (*files, crop, frames, ball, detector, fps) in enumerate(zip(*columns, table.numbers("fps"), strict=True)):
+    numbers = table.numbers("fps"), table.numbers("ball_diameter")
+    for row, (*files, crop, frames, ball, detector, view, fps, diameter) in enumerate(
+        zip(*columns, *numbers, strict=True)
+    ):
         video, scene, reference = (file.replace("\\", "/") for file in files)
         if not video:
             raise table.fault(row, "the row names no video; fill it in, or remove it")
         window = crop.replace(",", " ").split()
         if crop and (len(window) != 4 or not all(map(str.isdecimal, window))):
             raise table.fault(row, f"the crop is {crop!r}; give X,Y,W,H in whole pixels")
+        if diameter <= 0:
+            raise table.fault(row, "the ball_diameter must be above 0, in metres")
         try:
             # A bare number under `frames` is a count, as in our own table of scores.
             span = None if not frames or frames.isdecimal() else parse_frames(frames)
-            points = parse_points(ball)
+            points, view = parse_points(ball), check_view(view.lower() or None)
         except InputError as error:
             raise table.fault(row, str(error)) from None
         parts = [",".join(window), span and frames, ball]
@@ -124,6 +132,8 @@ def _manifest_entries(table: Table) -> Iterator[Entry]:
             frames=span,
             ball=points,
             detector=str((folder / detector).absolute()) if detector.endswith(".onnx") else detector or None,
+            view=view,
+            ball_diameter=None if np.isnan(diameter) else float(diameter),
         )
 
 

@@ -36,13 +36,19 @@ class GivenTracks:
     first: int = 0  # the first frame's number, and
     clock: np.ndarray | None = None  # (T,) each frame's time, if the file has `seconds`
     doubts: np.ndarray | None = None  # (T, N) how far a centre may be off
+    sizes: np.ndarray | None = None  # (T, N) the radius in each frame, where that changes
+    pushed: np.ndarray | None = None  # (T, N); these three are as in `Simulation`
+    supports: np.ndarray | None = None
+    strays: np.ndarray | None = None
 
     def with_geometry(self, size: tuple[float, float] | None, radius: float | None) -> "GivenTracks":
         """With these in place of the file's own, where given."""
-        radii = self.radii if radius is None else np.full(self.centers.shape[1], radius)
-        return replace(self, size=size or self.size, radii=radii)
+        own = self if radius is None else replace(self, radii=np.full(self.centers.shape[1], radius), sizes=None)
+        return replace(own, size=size or self.size)
 
-    def simulation(self, name: str, scene: Scene | None, fps: float | None, context: int | None) -> Simulation:
+    def simulation(
+        self, name: str, scene: Scene | None, fps: float | None, context: int | None, view: str | None = None
+    ) -> Simulation:
         """Under `scene`, or else under laws fitted to the tracks."""
         size = self.size or (scene.look.size if scene else None)
         if size is None or (scene is None and self.radii is None):
@@ -66,13 +72,22 @@ class GivenTracks:
             fps=fps,
             context=context,
             times=times,
+            view=view,
         )
         if self.status is not None:
             centers = zoom * self.centers[:, order] / sim.scene.pixels_per_unit
             sim = Simulation.from_centers(centers, sim.scene, status=self.status[:, order], times=times)
-        doubts = None if self.doubts is None else zoom * self.doubts[:, order] / sim.scene.pixels_per_unit
-        start = 0.0 if clock is None else float(clock[0])
-        return replace(sim, extras=self.extras, name=name, doubts=doubts, first_frame=self.first, start=start)
+        unit, start = zoom / sim.scene.pixels_per_unit, 0.0 if clock is None else float(clock[0])
+        tables = {name: vars(self)[name] for name in ("doubts", "sizes", "pushed", "supports")}
+        tables = {
+            name: each[:, order] if each.dtype == bool else unit * each[:, order]
+            for name, each in tables.items()
+            if each is not None
+        }
+        tables["strays"] = None if self.strays is None else self.strays * [1, unit, unit, unit, unit]
+        return replace(
+            sim, extras=self.extras, name=name, first_frame=self.first, start=start, given=scene is not None, **tables
+        )
 
     def assumption(self, sim: Simulation) -> str:
         return "x and y count from the top left corner of a {:g} x {:g} picture".format(
@@ -107,14 +122,21 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
         points += 0.5
     status = np.array([_STATUS_CODES.get(text.lower(), -9) for text in table.text("status")])
     constants = np.column_stack([table.numbers(name) for name in ("radius", "width", "height", "fps")])
-    seconds, doubts = table.numbers("seconds"), table.numbers("uncertainty")
+    measured = {
+        name: table.numbers(name) for name in ("seconds", "uncertainty", "apparent_radius", "pushed", "support")
+    }
     for wrong, message in (
         (~(frames >= 0) | (frames % 1 > 0), "the frame must be a whole number from 0 up"),
         (status == -9, f"the status must be one of {', '.join(filter(None, _STATUS_CODES))}"),
         ((np.array(balls) == "") & (status != EXTRA), "the row names no ball; fill it in"),
         (np.isnan(points).sum(axis=1) == 1, "give both x and y, or neither"),
         ((constants <= 0).any(axis=1), "radius, width, height and fps must be above 0"),
-        (doubts < 0, "the uncertainty must not be negative"),
+        (measured["uncertainty"] < 0, "the uncertainty must not be negative"),
+        (measured["apparent_radius"] <= 0, "the apparent_radius must be above 0"),
+        *(
+            (~np.isin(np.nan_to_num(measured[name]), (0, 1)), f"{name} must be 0 or 1")
+            for name in ("pushed", "support")
+        ),
     ):
         if wrong.any():
             raise table.fault(int(wrong.argmax()), message)
@@ -123,7 +145,7 @@ def read_tracks(table: Table) -> dict[str, GivenTracks]:
     for row, name in enumerate(table.text("video")):
         by_clip[unicodedata.normalize("NFC", name)].append(row)
     return {
-        name: _gather(table, np.array(rows), frames, balls, points, status, constants, seconds, doubts)
+        name: _gather(table, np.array(rows), frames, balls, points, status, constants, measured)
         for name, rows in by_clip.items()
     }
 
@@ -136,8 +158,7 @@ def _gather(
     points: np.ndarray,
     status: np.ndarray,
     constants: np.ndarray,
-    seconds: np.ndarray,
-    doubts: np.ndarray,
+    measured: dict[str, np.ndarray],
 ) -> GivenTracks:
     first, length = frames[rows].min(), int(np.ptp(frames[rows])) + 1
     extra_rows, rows = rows[status[rows] == EXTRA], rows[status[rows] != EXTRA]
@@ -158,8 +179,13 @@ def _gather(
     radii = [_median(constants[rows[at[1] == ball], 0]) for ball in range(len(names))]
     width, height, fps = (_median(column) for column in constants[rows, 1:].T)
     one_size = np.unique(constants[rows, 1:3], axis=0).shape == (1, 2)  # or else they are a bounding box's
-    clock, bounds = np.full(length, np.nan), np.zeros(statuses.shape)
-    clock[at[0]], bounds[at] = seconds[rows], np.nan_to_num(doubts[rows])
+    clock, (bounds, sizes, pushed, supports) = np.full(length, np.nan), np.full((4, *statuses.shape), np.nan)
+    clock[at[0]], bounds[at], pushed[at], supports[at] = (
+        measured[name][rows] for name in ("seconds", "uncertainty", "pushed", "support")
+    )
+    sizes[at] = measured["apparent_radius"][rows] if table.find(["apparent_radius"]) else constants[rows, 0]
+    sigmas = np.nan_to_num(measured["uncertainty"][extra_rows]) / 3
+    strays = np.column_stack([frames[extra_rows] - first, points[extra_rows], constants[extra_rows, 0], sigmas])
     if (backward := np.diff(clock) <= 0).any():
         raise table.fault(rows[at[0] == backward.argmax() + 1][0], "the seconds must grow from each frame to the next")
     timed = bool(np.isfinite(clock).all())
@@ -172,7 +198,11 @@ def _gather(
         fps=fps,
         first=int(first) if timed else 0,
         clock=clock if timed else None,
-        doubts=bounds if bounds.any() else None,
+        doubts=np.nan_to_num(bounds) if (bounds > 0).any() else None,
+        sizes=sizes if np.isfinite(sizes).any() else None,
+        pushed=pushed == 1,
+        supports=supports == 1 if np.isfinite(supports).any() else None,
+        strays=strays if np.isfinite(strays).all() else None,
     )
 
 

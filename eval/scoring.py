@@ -1,28 +1,30 @@
 """The one scorer that the command line, guidance, sweeps and DPO all call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UnscorableError
 from ..inference import Simulation, rollout
 from ..inference.clock import frame_ticks
 from ..inference.simulation import retimed
 from ..sim import Scene, SceneSource
+from ..sim.scene import Estimate
 from ..tracking import MISSING, WRONG_COLOR, DetectorSource
 from ..video import Clip, Crop, FrameRange, open_clip
 from .difference import Difference, matching_part, reference_distances
-from .evidence import gather_evidence
-from .overlap import count_collisions
-from .speed import measure_speed
+from .laws import laws_of
+from .overlap import count_collisions, deepest_overlap
+from .speed import HORIZON, measure_speed
 from .validity import penalised_distances, transitions
-from .violations import Violation, name_violations
+from .verdict import Verdict, Violation, judge
 
 # Raised whenever a change can alter a score: compare only results that carry the same version.
-SCORER_VERSION = "2"
+SCORER_VERSION = "3"
 RELIABLE_SHARE = 0.9
+_DEPARTURE = 0.12  # radii: the most ranking error of a clip that obeys the laws that it was given
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Score:
     """One clip's result, over the frames after its context. Lengths are world units; see docs/scoring.md."""
 
     video: str
+    verdict: Verdict
+    reason: str
+    plausibility: float  # from 0 to 1, and over 0.5 only if lawful; comparable between any clips
     frames: int
     balls: int
     rollout_1: float
@@ -48,7 +53,7 @@ class Score:
     penalised_1: float
     penalised_5: float
     speed_penalty: float
-    ranking_error: float  # penalised_1 + speed_penalty: what clips are ranked by, lower first
+    ranking_error: float  # penalised_1 + speed_penalty: ranks clips that share a scene, lower first
     collisions: int
     deepest_overlap: float
     laws_energy_loss: float | None  # the share of the context's energy that the scene's own laws lose by the end
@@ -59,11 +64,15 @@ class Score:
     shot_end: str | None  # a cut, a fade or a title card, and its frame
     camera: str  # "still"; "compensated" if it moved; or "unsteady" if that failed, under a given scene
     violations: tuple[Violation, ...]
+    not_judged: tuple[str, ...]  # pushes, supports that had to be assumed, and what ends the shot
+    laws: Mapping[str, Estimate | None]  # what the clip measures; None where it cannot show it
     scorer_version: str = SCORER_VERSION
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        return vars(self) | {"violations": [asdict(violation) for violation in self.violations]}
+        laws = {name: estimate and estimate._asdict() for name, estimate in self.laws.items()}
+        lists = {"violations": list(map(asdict, self.violations)), "not_judged": list(self.not_judged)}
+        return vars(self) | lists | {"laws": laws}
 
 
 def score(
@@ -77,11 +86,13 @@ def score(
     frames: FrameRange | None = None,
     ball: Sequence[Any] | None = None,
     detector: DetectorSource = None,
+    view: str | None = None,
+    ball_diameter: float | None = None,
 ) -> Score:
     """Score a `Simulation`, or anything that `open_clip` takes, under `scene` or else one inferred from the clip.
 
     `reference` is the true clip (tracked under the same scene and crop), its `Simulation`, or its centres (T, N, 2).
-    The other arguments are those of `Simulation.from_video`.
+    `ball_diameter`, in metres, gives gravity in m/s². The other arguments are those of `Simulation.from_video`.
     """
     options: dict[str, Any] = {
         "scene": scene,
@@ -91,6 +102,7 @@ def score(
         "frames": frames,
         "ball": ball,
         "detector": detector,
+        "view": view,
     }
     if not isinstance(video, Simulation):
         sim = Simulation.from_video(video, **options)
@@ -102,12 +114,18 @@ def score(
     if len(sim) <= first:
         raise InputError(f"{sim.name}: {len(sim)} frames are too few: the first {first} are context and are not scored")
     if not (sim.seen.any() and (sim.tracks is None or sim.tracks.shows_a_ball)):
-        raise InputError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
+        raise UnscorableError(f"{sim.name}: no ball in sight; check the clip, its crop and its scene")
     ticks, even, timed = _clocked(sim)
-    next_frame, five_on = _rollout_errors(timed, 1), _rollout_errors(timed, 5)
-    speed, evidence = measure_speed(even), gather_evidence(even)
+    rollouts = [rollout(timed, horizon) for horizon in (1, HORIZON)]
+    next_frame, five_on = _rollout_errors(timed, rollouts[0], 1), _rollout_errors(timed, rollouts[1], HORIZON)
+    speed = measure_speed(even, *(rollouts if even is timed else (rollout(even, 1), rollout(even, HORIZON))))
+    ranking_error = next_frame.penalised + speed.penalty
+    judged = judge(sim, even, ticks, _departure(timed, next_frame, ranking_error) if sim.given else None)
     return Score(
         video=sim.name,
+        verdict=judged.verdict,
+        reason=judged.reason,
+        plausibility=judged.plausibility,
         frames=len(sim),
         balls=sim.scene.balls,
         scorable=next_frame.scorable,
@@ -126,9 +144,9 @@ def score(
         rollout_5_max=five_on.worst,
         penalised_5=five_on.penalised,
         speed_penalty=speed.penalty,
-        ranking_error=next_frame.penalised + speed.penalty,
+        ranking_error=ranking_error,
         collisions=count_collisions(even),
-        deepest_overlap=max(0.0, -float(evidence.gaps[first:].min(initial=0))),
+        deepest_overlap=deepest_overlap(even),
         laws_energy_loss=speed.predicted_loss,
         reference_distance=None if reference is None else _reference_distance(sim, reference, options),
         scene_origin=sim.scene.origin,
@@ -140,9 +158,16 @@ def score(
         else "compensated"
         if sim.tracks and sim.tracks.camera_moves
         else "still",
-        violations=name_violations(even, evidence, ticks),
+        violations=judged.violations,
+        not_judged=judged.not_judged,
+        laws=laws_of(sim, ball_diameter),
         scorer_version=SCORER_VERSION,
     )
+
+
+def worst_ranking_error(scene: Scene) -> float:
+    """That of a clip with no ball to follow: all are lost, and none moves."""
+    return 2 * scene.diagonal
 
 
 def expected_centers(sim: Simulation, horizon: int) -> np.ndarray:
@@ -166,22 +191,40 @@ class _Errors(NamedTuple):
     penalised: float
     scorable: int
     counted: int
+    worst_at: tuple[int, int]  # the frame and the ball
 
 
-def _rollout_errors(sim: Simulation, horizon: int) -> _Errors:
+def _rollout_errors(sim: Simulation, predicted: Simulation, horizon: int) -> _Errors:
     scored = slice(sim.scene.context, None)
-    distances = Difference.from_simulations(sim, rollout(sim, horizon)).distances[scored]
+    distances = Difference.from_simulations(sim, predicted).distances[scored]
     counted, scorable = (marks[scored] for marks in transitions(sim, horizon))
     errors = np.sort(distances[np.isfinite(distances)])
     charged = penalised_distances(distances, counted, scorable, sim.scene.diagonal)
     if not errors.size or not (charged := charged[np.isfinite(charged)]).size:
-        raise InputError(
+        raise UnscorableError(
             f"{sim.name}: no ball stays in sight for {horizon + 2} frames; check the clip, its crop and its scene"
         )
     p95 = float(np.interp(0.95 * (errors.size - 1), np.arange(errors.size), errors))
+    frame, ball = divmod(int(np.nanargmax(distances)), sim.scene.balls)
+    counts = int(scorable.sum()), int(counted.sum())
     return _Errors(
-        float(errors.mean()), p95, float(errors[-1]), float(charged.mean()), int(scorable.sum()), int(counted.sum())
+        float(errors.mean()), p95, float(errors[-1]), float(charged.mean()), *counts, (scored.start + frame, ball)
     )
+
+
+def _departure(sim: Simulation, errors: _Errors, ranking_error: float) -> Violation | None:
+    """Laws that the user gave are one more thing that must hold. Those fitted to another clip are only a guess."""
+    if sim.scene.origin == "fitted":
+        return None
+    (frame, ball), radii = errors.worst_at, ranking_error * sim.scene.pixels_per_unit / sim.scene.look.radii.mean()
+    detail = f"a ranking error of {radii:.2f} radii"
+    return Violation("left the given laws", sim.first_frame + frame, ball, detail, float(radii / _DEPARTURE))
+
+
+def seen_supports(sim: Simulation) -> np.ndarray:
+    """(T, N) the contacts at which the verdict finds a surface in the picture."""
+    ticks, even, _ = _clocked(sim)
+    return judge(sim, even, ticks).supports
 
 
 def on_own_clock(scene: Scene, clip: Clip) -> Scene:

@@ -43,8 +43,7 @@ class Simulation:
     pushed: np.ndarray | None = None  # (T, N) something that is no ball moves against it
     strays: np.ndarray | None = None  # (E, 5) the frame, x, y, radius and standard deviation of each extra disc
     supports: np.ndarray | None = None  # (T, N) a surface shows beside it; stands in for the picture of given tracks
-    view: str | None = None  # "side" or "top", if the user said
-    given: bool = False  # whether the user gave the scene
+    given: bool = False  # whether the scene was given, and so is not this clip's own
     times: np.ndarray | None = None  # (T,) seconds since the first frame, if the frames are unevenly timed
     first_frame: int = 0  # its number in the file
     shot_end: ShotEnd | None = None  # a cut, a fade or a title card, by the file's frame numbers
@@ -85,6 +84,7 @@ class Simulation:
         frames: FrameRange | None = None,
         ball: Sequence[Any] | None = None,
         detector: DetectorSource = None,
+        view: str | None = None,
     ) -> "Simulation":
         """Track anything that `open_clip` takes.
 
@@ -92,11 +92,12 @@ class Simulation:
         elastic box that fills the picture. With neither, the scene is inferred. `world_size`, `fps`, `radii_delta`
         (collision less drawn radius) and `context` replace the scene's. `clipped` keeps centres inside the walls.
         `frames` is (first, stop). `ball` is a point (x, y) or (x, y, frame) in pixels, or a list of them: only the
-        balls at those are followed. `detector` is what `tracking.load_detector` takes.
+        balls at those are followed. `detector` is what `tracking.load_detector` takes. `view` is "side" or
+        "top", where the picture leaves that open.
         """
         clip = open_clip(video, crop=crop, fps=fps, frames=frames)
         points = () if ball is None else checked_points(clip, ball)
-        request = Request(load_detector(detector), points, world_size, fps, context)
+        request = Request(load_detector(detector), points, world_size, fps, context, view)
         if conditions is not None:
             if scene is not None:
                 raise InputError("both conditions and a scene were given; give one of them")
@@ -139,6 +140,7 @@ class Simulation:
         context: int | None = None,
         name: str = "tracks",
         times: np.ndarray | None = None,
+        view: str | None = None,
     ) -> "Simulation":
         """From another tracker's centres (T, N, 2) in pixels, NaN where a ball was not found.
 
@@ -146,14 +148,16 @@ class Simulation:
         `times` (T,) are the seconds since the first frame, if the frames are unevenly timed.
         """
         centers = np.array(centers, float)
-        request = Request(load_detector(None), fps=fps, context=context)
+        request = Request(load_detector(None), fps=fps, context=context, view=view)
         chosen = (
-            scene_for_tracks(centers, size, radii, fps, context, times)
+            scene_for_tracks(centers, size, radii, fps, context, times, view)
             if scene is None
             else given_scene(scene, request)
         )
         chosen = chosen.resized(size or chosen.look.size)
-        return replace(cls.from_centers(centers / chosen.pixels_per_unit, chosen, times=times), name=name)
+        return replace(
+            cls.from_centers(centers / chosen.pixels_per_unit, chosen, times=times), name=name, given=scene is not None
+        )
 
     @classmethod
     def from_centers(
@@ -181,7 +185,9 @@ class Simulation:
             centers = centers[latest, np.arange(scene.balls)]
         arriving = (status == OUTSIDE) | (np.vstack([status[:1], status[:-1]]) == OUTSIDE)
         velocities[np.isnan(velocities) & np.isfinite(centers) & ~arriving[..., None]] = 0.0
-        return cls(scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses, times=times)
+        return cls(
+            scene, centers, velocities, status, np.zeros(len(centers), int), hits, misses, times=times, given=True
+        )
 
 
 def infer_scene(video: Any, **options: Any) -> Scene:
@@ -200,7 +206,6 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
         first_frame=sim.first_frame,
         start=sim.start,
         extras=on_source_clock(sim.extras, ticks, 0),
-        doubts=None if sim.doubts is None else on_source_clock(sim.doubts, ticks, 0),
     )
 
 

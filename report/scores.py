@@ -1,24 +1,47 @@
 """A batch's scores in words, in a table and on a page."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from ..eval.batch import Scored
 from ..eval.compare import TheirScores
-from ..eval.scoring import RELIABLE_SHARE, SCORER_VERSION
+from ..eval.laws import EARTH_GRAVITY
+from ..eval.scoring import RELIABLE_SHARE, SCORER_VERSION, Score
 from ..eval.statistics import mean_interval
+from ..eval.verdict import Verdict
 from ..runs import Outcome
 from .tables import Row, format_table, format_value
 
 _COLUMNS = (
-    *("video", "frames", "balls", "rollout_1", "rollout_5", "reliable", "scorable", "speed_ratio", "ranking_error"),
+    *(
+        "video",
+        "verdict",
+        "plausibility",
+        "frames",
+        "balls",
+        "rollout_1",
+        "rollout_5",
+        "reliable",
+        "scorable",
+        "speed_ratio",
+        "ranking_error",
+    ),
     *("violations", "missing", "wrong_color", "extra", "collisions", "deepest_overlap", "reference_distance"),
 )
-_AVERAGED = ("rollout_1", "rollout_5", "penalised_1", "speed_ratio", "ranking_error", "reference_distance")
+_AVERAGED = (
+    "plausibility",
+    "rollout_1",
+    "rollout_5",
+    "penalised_1",
+    "speed_ratio",
+    "ranking_error",
+    "reference_distance",
+)
+_INTERVAL_COLUMNS = {"": "value", "_low": "low", "_high": "high"}
 _MOST_DETAILED_CLIPS, _MOST_VIOLATIONS = 10, 10
 
 
@@ -36,13 +59,21 @@ def flat_row(outcome: Outcome) -> dict[str, Any]:
     if outcome.error is None:
         violations = outcome.value.score.violations
         row |= {"violations": len(violations), "violation_list": "; ".join(map(str, violations))}
-        row |= {"assumed": "; ".join(row["assumed"]), "error": None}
+        for name, estimate in row.pop("laws").items():
+            row |= {name + end: estimate and estimate[part] for end, part in _INTERVAL_COLUMNS.items()}
+        row |= {name: "; ".join(row[name]) for name in ("assumed", "not_judged")} | {"error": None}
     return row
 
 
 def text_report(scored: Sequence[Scored]) -> list[str]:
-    """The table, what was assumed, and the violations."""
-    lines = format_table(_table_rows(scored, as_text=True)).splitlines()
+    """The verdicts, the table, what was assumed, and the violations."""
+    lines = [
+        f"{format_value(one.score.video)}: {line}"
+        for one in scored[:_MOST_DETAILED_CLIPS]
+        for line in _findings(one.score)[:1]
+    ]
+    lines += _findings(scored[0].score)[1:] if len(scored) == 1 else []
+    lines += ["", *format_table(_table_rows(scored, as_text=True)).splitlines()]
     by_assumption = defaultdict(list)
     for one in scored:
         by_assumption[tuple(one.assumed)].append(format_value(one.score.video))
@@ -60,6 +91,19 @@ def text_report(scored: Sequence[Scored]) -> list[str]:
     return lines
 
 
+def _findings(result: Score) -> list[str]:
+    """The verdict; then what was not judged, and gravity beside the Earth's."""
+    lines = [f"{result.verdict}, plausibility {result.plausibility:.2f}: {result.reason}"]
+    lines += [f"  {note}" for note in result.not_judged if note not in result.reason]
+    if gravity := result.laws["gravity_m_s2"]:
+        lines.append(
+            "  gravity {:.3g} m/s^2 (95% interval {:.3g} to {:.3g}), against {} on Earth".format(
+                *gravity, EARTH_GRAVITY
+            )
+        )
+    return lines
+
+
 def summary(scored: Sequence[Scored], failed: int) -> list[str]:
     """The means, and everything that limits their meaning."""
     scores, lines = [one.score for one in scored], []
@@ -68,6 +112,8 @@ def summary(scored: Sequence[Scored], failed: int) -> list[str]:
     if failed and scores:
         lines.append(f"{failed} could not be scored, and {'is' if failed == 1 else 'are'} in no mean.")
     if len(scores) > 1:
+        counts = Counter(result.verdict for result in scores)
+        lines.append(", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict)) + ".")
         for name in _AVERAGED:
             values = [value for result in scores if (value := getattr(result, name)) is not None]
             if values:
@@ -81,7 +127,7 @@ def summary(scored: Sequence[Scored], failed: int) -> list[str]:
         subject = "the clip" if len(scores) == 1 else f"{len(unreliable)} of the clips"
         lines.append(
             f"Unreliable: in {subject}, under {RELIABLE_SHARE:.0%} of the transitions are scorable. "
-            "Judge by ranking_error, which charges for the rest, and not by the plain errors."
+            "Judge by plausibility or ranking_error, which charge for the rest, and not by the plain errors."
         )
     if uneven := sum(result.uneven_frames for result in scores):
         lines.append(f"{uneven} frames repeat or skip, as after a change of frame rate; they raise the errors.")
@@ -91,8 +137,8 @@ def summary(scored: Sequence[Scored], failed: int) -> list[str]:
     if (kinds := len({one.laws for one in scored})) > 1:
         how = "fitted laws" if any(result.scene_origin == "fitted" for result in scores) else "laws"
         lines.append(
-            f"The clips were scored under different {how} ({kinds} sets), so their errors cannot be compared. "
-            "To share one scene, run 'physcorr scene TRUE_CLIP' and pass its file as --scene."
+            f"The clips were scored under different {how} ({kinds} sets), so their errors cannot be compared; "
+            "their plausibilities can. To share one scene, run 'physcorr scene TRUE_CLIP' and pass its file as --scene."
         )
     return lines
 
@@ -118,7 +164,11 @@ def write_score_page(path: Path, outcomes: Sequence[Outcome], comparison: Sequen
             one.score.video,
             {LEGEND: one.overlay},
             one.overlay.with_suffix(".png"),
-            [*map(str, one.score.violations or ["No violations."]), f"Assumed: {'; '.join(one.assumed)}."],
+            [
+                *map(str.strip, _findings(one.score)),
+                *map(str, one.score.violations),
+                f"Assumed: {'; '.join(one.assumed)}.",
+            ],
         )
         for one in scored
     ]

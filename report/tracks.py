@@ -13,7 +13,7 @@ from .tables import Row
 TRACK_COLUMNS = (
     *("video", "frame", "ball", "status", "x", "y", "radius"),
     *("world_x", "world_y", "world_vx", "world_vy", "width", "height", "fps", "stabilised_x", "stabilised_y"),
-    *("seconds", "uncertainty"),
+    *("seconds", "uncertainty", "apparent_radius", "pushed", "support"),
 )
 _MEASURED = ("x", "y", "world_x", "world_y", "world_vx", "world_vy", "stabilised_x", "stabilised_y")
 
@@ -25,6 +25,7 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
     pixels = sim.measured * scale if sim.tracks is None else sim.tracks.centers
     shown = pixels if sim.tracks is None else sim.tracks.pictured(pixels)
     columns = np.concatenate([shown, sim.measured, sim.velocities, pixels], axis=2)
+    flags, strays = {"pushed": sim.pushed, "support": sim.supports}, iter(sim.tracks.strays if sim.tracks else ())
     clock = (sim.start + sim.clock).round(6)
     for frame, (values, statuses) in enumerate(zip(columns.round(6), sim.status.tolist(), strict=True)):
         shared |= {"frame": sim.first_frame + frame, "seconds": clock[frame]}
@@ -32,6 +33,9 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
             row = {"ball": ball, "status": STATUS_NAMES[status], "radius": look.radii[ball].round(6)}
             if sim.doubts is not None:
                 row["uncertainty"] = (sim.doubts[frame, ball] * scale).round(6)
+            row |= {name: int(marks[frame, ball]) for name, marks in flags.items() if marks is not None}
+            if sim.sizes is not None and np.isfinite(sim.sizes[frame, ball]):
+                row["apparent_radius"] = (sim.sizes[frame, ball] * scale).round(6)
             if status in (SEEN, WRONG_COLOR):
                 row |= zip(_MEASURED, values[ball].tolist(), strict=True)
             yield shared | row
@@ -39,4 +43,7 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
             discs, rows = sim.tracks.detections, sim.tracks.detections.rows(frame)
             for index in rows.start + np.flatnonzero(sim.tracks.owners[rows] == EXTRA):
                 (x, y), radius = discs.centers[index].round(6), discs.radii[index].round(6)
-                yield shared | {"status": "extra", "x": x, "y": y, "radius": radius}
+                _, steady_x, steady_y, _, sigma = next(strays)
+                row = {"stabilised_x": steady_x, "stabilised_y": steady_y, "uncertainty": 3 * sigma}
+                row = {name: round(value, 6) for name, value in row.items()}
+                yield shared | row | {"status": "extra", "x": x, "y": y, "radius": radius}

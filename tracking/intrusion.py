@@ -31,7 +31,7 @@ def measure_intrusions(frames: np.ndarray, discs: np.ndarray, starts: np.ndarray
                     here = complex(disc[X], disc[Y]) + (ring * disc[RADIUS] + 1) * spoke
                     there = zoom * here + shift
                     if (
-                        0 <= min(here.real, here.imag, there.real, there.imag)
+                        min(here.real, here.imag, there.real, there.imag) >= 0
                         and max(here.real, there.real) < width
                         and max(here.imag, there.imag) < height
                         and _differ(

@@ -125,7 +125,9 @@ class Tracks:
 
 
 def _hard_to_see(discs: np.ndarray) -> np.ndarray:
-    return (discs[:, SCORE] < CERTAIN) | (discs[:, VISIBLE] < COVERED) | (discs[:, SIGMA] > _HARD_SIGMA * discs[:, RADIUS])
+    return (
+        (discs[:, SCORE] < CERTAIN) | (discs[:, VISIBLE] < COVERED) | (discs[:, SIGMA] > _HARD_SIGMA * discs[:, RADIUS])
+    )
 
 
 @compiled

@@ -1,14 +1,19 @@
 """PhysicsRM: subject consistency and a mechanics judge, batched and cached."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from ...errors import InputError
 from ...runs import run_all
 from ...runs.store import Store, hash_files, hash_value
+from ...video import open_clip
 from ..defaults import FORMS
 from .calibration import Calibration
 from .judge import Candidate, Judge, Verdict
@@ -54,8 +59,30 @@ class PhysicsRM:
         if self.form not in FORMS:
             raise InputError(f"there is no form '{self.form}'; choose one of {', '.join(FORMS)}")
 
-    def __call__(self, candidates: Sequence[Candidate], with_subject: bool = False) -> list[Reward]:
-        """Score clips. DINOv2 runs only if it can change a PhyScore, or `with_subject`."""
+    def __call__(self, videos: Any, with_subject: bool = False, prompts: Sequence[str] | None = None) -> Any:
+        """One finite PhyScore for each of a batch of tensors, arrays or paths, as an array (B,).
+
+        Each clip is anything that `open_clip` takes; one with no ball gets the lowest mechanics. Only the language judge
+        reads `prompts`. A batch of `Candidate`s gives `rewards` instead.
+
+            advantages = PhysicsRM()(pipe(prompts, output_type="pt").frames) - baseline
+        """
+        if isinstance(videos, str | os.PathLike) or getattr(videos, "ndim", 5) != 5:
+            raise InputError("the reward takes a batch: a list of clips, or an array with five axes; give [clip]")
+        videos = list(videos)
+        if all(isinstance(video, Candidate) for video in videos):
+            return self.rewards(videos, with_subject)
+        if prompts is not None and len(prompts) != len(videos):
+            raise InputError(f"there are {len(prompts)} prompts for {len(videos)} clips; give one for each")
+        with TemporaryDirectory() as folder:
+            paths = [_as_file(video, Path(folder, f"clip-{number}.npy")) for number, video in enumerate(videos)]
+            rewards = self.rewards(list(map(Candidate, paths, prompts or [""] * len(paths))))
+        for error in filter(None, (reward.error for reward in rewards)):
+            raise InputError(error.removeprefix(folder + os.sep))
+        return np.array([reward.physcore for reward in rewards])
+
+    def rewards(self, candidates: Sequence[Candidate], with_subject: bool = False) -> list[Reward]:
+        """Each clip's PhyScore and its parts. DINOv2 runs only if it can change a PhyScore, or `with_subject`."""
         rewards = [Reward()] * len(candidates) if self.form == "subject" else self._judged(candidates)
         if with_subject or self.form != "ties":
             rewards = self.with_subject(candidates, rewards)
@@ -108,6 +135,14 @@ class PhysicsRM:
                     with store.writing(key) as (_, record):
                         record |= result
         return [found[key] for key in keys]
+
+
+def _as_file(video: Any, spare: Path) -> Path:
+    """Workers and the cache take files."""
+    if isinstance(video, str | os.PathLike):
+        return Path(video)
+    np.save(spare, open_clip(video).read())
+    return spare
 
 
 def _verdicts(judge: Judge, candidates: Sequence[Candidate]) -> list[dict[str, Any]]:

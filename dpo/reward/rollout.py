@@ -1,4 +1,4 @@
-"""The mechanics judge for ball clips: the rollout scorer."""
+"""The mechanics judge for ball clips: the scorer's verdict."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,26 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...eval import SCORER_VERSION, Score, score
-from ...inference import Simulation, infer_scene
+from ...errors import UnscorableError
+from ...eval import SCORER_VERSION, score
+from ...eval.verdict import PERSISTENCE_KINDS
+from ...inference import Simulation
 from ...runs.store import hash_files
-from ...sim import Scene, load_scene
+from ...sim import load_scene
 from ...tracking import DetectorSource, LearnedDetector, load_detector
-from ...video import npz_beside, open_clip
+from ...video import npz_beside
 from .judge import Candidate, Verdict
 
-_LOST_SHARE = 0.01  # of the ball-frames: what the tracker may miss in a sound clip
-_WRONG_SPEED, _WRONG_PLACE = 0.015, 0.03  # as shares of the picture's diagonal
-_HALF_GRADE = 0.1  # the error, in diagonals, that earns a grade of one half
-DETAILS = ("rollout_1", "rollout_5", "speed_ratio", "scorable", "transitions", "collisions", "ranking_error")
+DETAILS = (
+    *("verdict", "reason", "rollout_1", "rollout_5", "speed_ratio"),
+    *("scorable", "transitions", "collisions", "ranking_error"),
+)
 
 
 @dataclass(frozen=True)
 class RolloutJudge:
-    """Do the balls persist? Do they move as the simulator says, at the right speed?
+    """`score`'s own judgement. Do the balls persist? Is the clip lawful? The grade is its plausibility.
 
-    With no `scene`, a clip's is its own, or the NPZ beside it, or is inferred from its context frames alone: laws
-    fitted to the whole clip would excuse its faults.
+    With no `scene`, a clip's is its own, or the NPZ beside it. It needs none: the verdict owes nothing to fitted laws.
     """
 
     scene: str | os.PathLike | None = None
@@ -42,33 +43,27 @@ class RolloutJudge:
         """It needs nothing for a prompt."""
 
     def identity(self, candidate: Candidate) -> Any:
-        source = self._source(candidate)
+        source = self.scene_of(candidate)
         scene = source if source in (None, "billiards") else hash_files(Path(str(source)))
         detector = load_detector(self.detector)
         found_by = hash_files(Path(detector.weights)) if isinstance(detector, LearnedDetector) else repr(detector)
         return ["rollout", SCORER_VERSION, scene, found_by]
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[Verdict]:
-        sims = map(self.track, candidates)
-        return [verdict_of(score(sim), sim.scene) for sim in sims]
+        return list(map(self._judge, candidates))
+
+    def _judge(self, candidate: Candidate) -> Verdict:
+        try:
+            result = score(self.track(candidate))
+        except UnscorableError as error:
+            reason = str(error).removeprefix(f"{candidate.path}: ")
+            return Verdict(False, False, 0.0, dict.fromkeys(DETAILS) | {"verdict": "unclear", "reason": reason})
+        persists = not any(each.kind in PERSISTENCE_KINDS for each in result.violations)
+        details = {name: getattr(result, name) for name in DETAILS}
+        return Verdict(persists, result.verdict == "lawful", result.plausibility, details)
 
     def track(self, candidate: Candidate) -> Simulation:
-        scene = self._source(candidate) or infer_scene(
-            open_clip(candidate.path, max_frames=Scene.context), detector=self.detector
-        )
-        return Simulation.from_video(candidate.path, scene=scene, detector=self.detector)
+        return Simulation.from_video(candidate.path, scene=self.scene_of(candidate), detector=self.detector)
 
-    def _source(self, candidate: Candidate) -> str | os.PathLike | None:
+    def scene_of(self, candidate: Candidate) -> str | os.PathLike | None:
         return self.scene or candidate.scene or npz_beside(candidate.path)
-
-
-def verdict_of(result: Score, scene: Scene) -> Verdict:
-    """The grade falls with the penalised rollout-5 error and the speed guard, so lost or slow balls never gain."""
-    persists = result.missing + result.wrong_color + result.extra <= _LOST_SHARE * result.transitions
-    lawful = (
-        not result.violations
-        and result.speed_penalty < _WRONG_SPEED * scene.diagonal
-        and result.rollout_5 < _WRONG_PLACE * scene.diagonal
-    )
-    error = (result.penalised_5 + result.speed_penalty) / scene.diagonal
-    return Verdict(persists, lawful, 1 / (1 + error / _HALF_GRADE), {name: getattr(result, name) for name in DETAILS})

@@ -2,5 +2,6 @@
 
 from .judge import Judgement, Verdict, judge
 from .observed import Violation
+from .persistence import PERSISTENCE_KINDS
 
-__all__ = ["Judgement", "Verdict", "Violation", "judge"]
+__all__ = ["PERSISTENCE_KINDS", "Judgement", "Verdict", "Violation", "judge"]

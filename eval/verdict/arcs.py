@@ -12,7 +12,7 @@ import numpy as np
 from ...runs.compiled import compiled
 from .observed import DOWN, Observed
 
-_PRICE = 30.0  # of an arc, in units of chi-squared: five for each of its six numbers
+_PRICE = 24.0  # of an arc, in units of chi-squared: four for each of its six numbers
 _LONGEST, _LONGEST_GAP = 120, 8  # frames in an arc, and unseen frames inside one
 FREE = 4  # sightings from which an arc's own acceleration is measured; a shorter one flies or rolls as the others do
 _UPRIGHT = np.cos(np.radians(20))  # an acceleration this near to straight down may be gravity's
@@ -117,7 +117,7 @@ def _chords(seen: Observed, arc: Arc, gravity: float) -> list[Arc]:
 
 
 def _cut(seen: Observed, gravity: float) -> list[Arc]:
-    arcs = []
+    arcs: list[Arc] = []
     for ball in range(len(seen.radii)):
         frames = np.flatnonzero(seen.found[:, ball])
         tracks = seen.times[frames], seen.places[frames, ball], seen.noise[frames, ball] ** -2

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runs.compiled import compiled
-from .arcs import FREE, Arc
+from .arcs import Arc
 from .observed import Observed, Span, Violation, spans
 from .supports import Contact, Supports, dot
 
@@ -16,6 +16,7 @@ _SIGMAS = 3.0  # of noise, that any measurement is allowed
 _KICK = 0.3  # of a ball's speed: a smaller change of velocity may be the bend of a smooth path
 _SHIFT = 0.2  # radii by which a change of velocity must move the ball, before or after, to count
 _MISS = 0.12  # of a step: a glancing contact magnifies any noise
+_TRUSTED, _MISSED = 0.7, 1.5  # the share of the contacts that such a world explains, and a miss that it cannot
 _JUMP = 0.6  # radii
 _GAIN = 1.2  # the most that speed may seem to grow at a contact: spin and perspective add a little
 _DENSITY_RATIO = 6.0  # the most between two balls
@@ -45,6 +46,7 @@ class Joint(NamedTuple):
     drop: float  # pixels by which it descends, if no arc shows how
     miss: float  # of the scene's own laws, over what noise and a contact allow
     chords: bool  # whether either arc is one
+    timed: bool  # whether the speed that it came with is known
 
     def contact(self, push: complex) -> Contact:
         return Contact(self.span, self.place, push / abs(push), self.leaving, self.speed_error, self.place_error)
@@ -65,6 +67,9 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     for joint in joints.values():
         for frame in range(joint.span.first + 1, joint.span.last + 1) if joint.kick > _NOTABLE else ():
             by_frame[joint.span.ball, frame].append(joint)
+    # A passive world that explains nearly all of a clip's contacts can also judge those that arcs are too short for.
+    explained = [joint.miss < 1 for joint in joints.values() if joint.kick > 1]
+    trusted = seen.flat.mean() > _TRUSTED and sum(explained) >= max(_TRUSTED * len(explained), len(explained) and 1)
     result, bounce = Contacts(list(_passes(seen)), set(), [], partners != _NOBODY), None
     for arc, joint in joints.items():
         ball, first, last = joint.span
@@ -82,12 +87,20 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
             # The chord before may hold the first half of this bounce.
             soft = bounce and bounce.span.ball == ball and bounce.span.last > first
             joint = joint._replace(pace=max(joint.pace, bounce.pace)) if bounce and soft else joint
-            fault = None if apart and joint.chords else _judge_bounce(seen, joint, supports)
+            sure = trusted and joint.miss > _MISSED
+            fault = (
+                None
+                if joint.chords and not sure and (apart or not joint.timed)
+                else _judge_bounce(seen, joint, supports, sure)
+            )
             bounce = joint
         elif not (fault := _judge_strike(seen, joint)) and len(near) == 1:
             other = near.pop()
             theirs = {each for frame in range(first + 1, last + 1) for each in by_frame.get((other, frame), ())}
-            start, stop = min(each.span.first for each in {joint, *theirs}), max(each.span.last for each in {joint, *theirs})
+            start, stop = (
+                min(each.span.first for each in {joint, *theirs}),
+                max(each.span.last for each in {joint, *theirs}),
+            )
             if set(partners[start + 1 : stop + 1, [ball, other]].ravel().tolist()) <= {ball, other, _NOBODY}:
                 nearest = min(theirs, key=lambda each: abs(each.time - joint.time), default=None)
                 fault = _judge_collision(seen, joint, other, nearest, supports)
@@ -126,7 +139,7 @@ def _joint(seen: Observed, before: Arc, after: Arc) -> Joint:
     kick = min(change / (_KICK * speed + error), shift)
     # A dropped or repeated frame moves a ball one step along its path; two contacts between frames move it aside.
     slip = min(abs(dot(apart, leaving)) / (abs(leaving) + 1e-12), min(abs(arriving), abs(leaving)) * step)
-    allowed = _JUMP * radius + 2 * _SIGMAS * noise + (change + error) * seconds
+    allowed = _JUMP * radius + 1.4 * _SIGMAS * noise + (change + error) * seconds
     jump = max(abs(apart) ** 2 - 2 * slip * abs(apart) + slip**2, 0) ** 0.5 / allowed
     # A contact may hide inside a chord.
     chords = min(before.sightings, after.sightings) == 2
@@ -138,11 +151,25 @@ def _joint(seen: Observed, before: Arc, after: Arc) -> Joint:
     drop = (after.at(after.start) - before.at(before.end)).imag * (chords or after.first - before.last > 2)
     miss = np.fmax.reduce(seen.misses[first + 1 : last + 1, before.ball], initial=0.0)
     miss /= 2 * _SIGMAS * noise + _MISS * max(change, speed) * step
-    motion = arriving, leaving, abs(arriving), error, place_error, kick, jump, abs(apart), travel, drop, miss, chords
+    motion = (
+        arriving,
+        leaving,
+        abs(arriving),
+        error,
+        place_error,
+        kick,
+        jump,
+        abs(apart),
+        travel,
+        drop,
+        miss,
+        chords,
+        before.first > 0 or before.sightings > 2,
+    )
     return Joint(Span(before.ball, first, last), frame, time, place, *motion)
 
 
-def _judge_bounce(seen: Observed, joint: Joint, supports: Supports) -> Violation | None:
+def _judge_bounce(seen: Observed, joint: Joint, supports: Supports, sure: bool) -> Violation | None:
     """With no ball near, only a fixed surface can change a ball's velocity, and that never speeds it up."""
     ball, before, after = joint.span.ball, abs(joint.arriving), abs(joint.leaving)
     if joint.drop > seen.radii[ball] and not (seen.view == "top" or seen.flat[ball]):
@@ -150,7 +177,7 @@ def _judge_bounce(seen: Observed, joint: Joint, supports: Supports) -> Violation
     ratio = f"speed x{after / before:.2f}" if after < 20 * before else "from rest"
     if (gain := (after - joint.pace) / ((_GAIN - 1) * joint.pace + joint.speed_error)) > 1:
         return seen.fault("gained energy", joint.frame, ball, ratio, min(joint.kick, gain))
-    if supports.holds(joint.contact(joint.leaving - joint.arriving)):
+    if supports.holds(joint.contact(joint.leaving - joint.arriving), assuming=not sure):
         return None
     angle = abs(np.angle(joint.leaving * joint.arriving.conjugate())) * (min(before, after) > joint.speed_error)
     if angle > abs(np.log(after / (before + 1e-12) + 1e-12)):

@@ -35,7 +35,9 @@ def falls(seen: Observed, arcs: list[Arc]) -> bool:
 
 
 def _is_a_drop(seen: Observed, arcs: list[Arc]) -> bool:
-    firsts = [next((arc for arc in own if arc.length > arc.size), None) for _, own in groupby(arcs, lambda arc: arc.ball)]
+    firsts = [
+        next((arc for arc in own if arc.length > arc.size), None) for _, own in groupby(arcs, lambda arc: arc.ball)
+    ]
     return bool(firsts) and all(arc and arc.velocity.imag > _PLUMB * abs(arc.velocity) for arc in firsts)
 
 
@@ -48,7 +50,7 @@ def judge_gravity(seen: Observed, arcs: list[Arc], contacts: Contacts, falling: 
 
 def _is_jostled(seen: Observed, arc: Arc, contacts: Contacts) -> bool:
     frames = slice(arc.first + 1, arc.last + 1), arc.ball
-    return 2 * np.count_nonzero(contacts.crowded[frames] | seen.pushed[frames]) > arc.last - arc.first
+    return bool(2 * (contacts.crowded[frames] | seen.pushed[frames]).sum() > arc.last - arc.first)
 
 
 class _Moments(NamedTuple):
@@ -170,11 +172,15 @@ def _chains(arcs: list[Arc]) -> Iterator[list[Arc]]:
 
 def _steady_falls(seen: Observed, arcs: list[Arc]) -> Iterator[Violation]:
     """Nothing holds a ball on a steep path, so it quickens on the way down and slows on the way up."""
-    limit, worst = _STEEP if seen.view else _PLUMB, {}
+    limit = _STEEP if seen.view else _PLUMB
+    worst: dict[int, tuple[float, int, str]] = {}
     for chain in _chains([arc for arc in arcs if abs(arc.velocity.imag) > limit * abs(arc.velocity)]):
         first, last = chain[0], chain[-1]
         # In radii at its own depth, since a ball that comes nearer seems to quicken.
-        then, size = np.nanmean(seen.sizes[first.first :][:3, first.ball]), np.nanmean(seen.sizes[: last.last + 1][-3:, first.ball])
+        then, size = (
+            np.nanmean(seen.sizes[first.first :][:3, first.ball]),
+            np.nanmean(seen.sizes[: last.last + 1][-3:, first.ball]),
+        )
         was, now = first.velocity_at(first.start).imag, last.velocity_at(last.end).imag * then / size
         length = abs((last.at(last.end) - first.at(first.start)).imag) / first.size
         gain = (now - was + first.velocity_error + last.velocity_error) / max(abs(was), abs(now))
@@ -193,8 +199,12 @@ def _curves(seen: Observed, arcs: list[Arc], gravity: float) -> Iterator[Violati
             was, now = arc.velocity_at(arc.start), arc.velocity_at(arc.end)
             if abs(arc.velocity_at(arc.slowest)) > max(abs(was), abs(now)) / 3:
                 across = (arc.acceleration / arc.velocity).imag * 1j * arc.velocity
-                if not (abs(across) < _SWING * gravity and (across.imag < 0 or arc.acceleration.imag > abs(across) / 2)):
+                if not (
+                    abs(across) < _SWING * gravity and (across.imag < 0 or arc.acceleration.imag > abs(across) / 2)
+                ):
                     turn += max(abs(cmath.phase(now / was)) - 2 * arc.velocity_error / abs(arc.velocity), 0)
         if turn:
             detail, ball = f"it curves by {np.degrees(turn):.0f} degrees", chain[0].ball
-            yield seen.fault("turned with no contact", chain[0].first, ball, detail, turn / _CURVE / (2 - seen.flat[ball]))
+            yield seen.fault(
+                "turned with no contact", chain[0].first, ball, detail, turn / _CURVE / (2 - seen.flat[ball])
+            )

@@ -1,6 +1,5 @@
 """The verdict on a tracked clip, and its plausibility."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,16 +34,16 @@ class Judgement:
     supports: np.ndarray  # (T, N) the contacts at which the picture shows a surface
 
 
-def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, others: Sequence[Violation] = ()) -> Judgement:
-    """Test what holds in every passive scene. `others` are findings from elsewhere; `ticks` is as in `Observed.of`."""
+def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Violation | None = None) -> Judgement:
+    """Test what holds in every passive scene. `departure` is from given laws; see `Observed.of` for the rest."""
     seen = Observed.of(sim, even, ticks)
     arcs = find_arcs(seen)
     supports = Supports(seen, falls(seen, arcs), np.zeros(sim.status.shape, bool))
     contacts = judge_contacts(seen, arcs, supports)
     findings = [*judge_persistence(seen), *contacts.faults, *judge_gravity(seen, arcs, contacts, supports.falls)]
     violations = _once([each for each in findings if each.severity > 1], _SAME_FAULT / seen.step)
-    violations += [each for each in others if each.severity > 1 and not violations]
-    findings += others
+    departed = departure.severity if departure else 0.0
+    violations = violations or ([departure] if departure and departed > 1 else [])
     notes = _notes(seen, arcs, contacts.pushes, supports)
     travel, followed = _travel(seen, arcs), _followed(seen, arcs, contacts)
     lively = min(travel.max() / _LEAST_TRAVEL, 1) ** 2
@@ -53,7 +52,7 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, others: Sequence
         more = f", and {len(violations) - 1} more" * (len(violations) > 1)
         # Faults count for each radius travelled, so that a clip gains nothing by showing less.
         rate = (1 + sum(1 + np.log(each.severity) for each in violations)) / (travel.sum() + 1e-9)
-        rate += sum(each.severity for each in others) / _FAULT_TRAVEL
+        rate += departed / _FAULT_TRAVEL
         verdict, reason, plausibility = "broken", f"{worst}{more}", 0.5 * followed**2 / (1 + _FAULT_TRAVEL * rate)
     elif lively < 1:
         reason = f"nothing moves enough to judge: no ball covers more than {travel.max():.1f} radii"
@@ -63,7 +62,7 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, others: Sequence
         verdict, plausibility = "unclear", 0.5 * followed**2 / (1 + _FAULT_TRAVEL / travel.sum())
     else:
         doubt = max([_UNSEEN_SUPPORT * bool(supports.assumed), *(each.severity for each in findings)]) ** 3
-        doubt = 1 - (1 - doubt) * np.prod([1 - each.severity for each in others])
+        doubt = 1 - (1 - doubt) * (1 - departed)
         reason = "; ".join([f"no fault in {travel.sum():.0f} radii of travel", *notes[:2]])
         verdict, plausibility = "lawful", 0.5 + 0.5 * (1 - doubt) * followed * travel.sum() / (travel.sum() + 1)
     return Judgement(verdict, reason, float(plausibility), tuple(violations), tuple(notes), supports.shown)  # type: ignore[arg-type]

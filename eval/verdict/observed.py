@@ -87,7 +87,7 @@ class Observed:
 
     @property
     def view(self) -> str | None:
-        return self.sim.view
+        return self.sim.scene.view
 
     @cached_property
     def step(self) -> float:

@@ -8,6 +8,8 @@ from ...tracking import MISSING, OUTSIDE, WRONG_COLOR
 from ...tracking.link import BRIEF
 from .observed import Observed, Violation, quantiles, spans
 
+PERSISTENCE_KINDS = "vanished", "appeared", "recoloured", "changed size"
+
 _CRISP, _BLURRED = 0.015, 0.04  # radii: the standard deviation of a place that is plain to see, and of one that is not
 _LAPSE = 0.4  # seconds for which the tracker may lose or double a ball that is hard to see
 _CROWD = 1.3  # sums of radii within which one ball may hide another
@@ -100,7 +102,8 @@ def _swellings(seen: Observed) -> Iterator[Violation]:
         sizes, places, margins = seen.sizes[frames, ball], seen.places[frames, ball], 2 * seen.sigmas[frames, ball]
         window = min(max(len(frames) // 10, 3), len(frames))
         low, high = (
-            quantiles(np.lib.stride_tricks.sliding_window_view(sizes + sign * margins, window).T, 0.5) for sign in (1, -1)
+            quantiles(np.lib.stride_tricks.sliding_window_view(sizes + sign * margins, window).T, 0.5)
+            for sign in (1, -1)
         )
         small, large = low.min(), high.max()
         if large <= small:
@@ -108,7 +111,9 @@ def _swellings(seen: Observed) -> Iterator[Violation]:
         smaller, larger = sizes < (2 * small + large) / 3, sizes > (small + 2 * large) / 3
         speeds, ratio = np.abs(np.gradient(places.real, seen.times[frames])), large / small
         lower = places.imag[larger].max() - places.imag[smaller].max() > 1.5 * (large - small)
-        faster = np.median(speeds[larger]) > np.sqrt(ratio) * np.median(speeds[smaller]) + 0.1 * large / seen.step / window
+        faster = (
+            np.median(speeds[larger]) > np.sqrt(ratio) * np.median(speeds[smaller]) + 0.1 * large / seen.step / window
+        )
         severity = np.log(ratio) / np.log(_SWELLING) / (_DEPTH_DOUBT if lower or faster else 1)
         grew, onset = high.argmax() > low.argmin(), frames[min(high.argmax(), low.argmin()) :]
         onset = onset[((sizes > small * ratio**0.3) if grew else (sizes < large / ratio**0.3))[-len(onset) :].argmax()]

@@ -33,13 +33,13 @@ class Supports:
     shown: np.ndarray  # (T, N)
     assumed: list[Contact] = field(default_factory=list)
 
-    def holds(self, contact: Contact) -> bool:
+    def holds(self, contact: Contact, assuming: bool) -> bool:
         """Whether a surface may have given the impulse. An unseen one is assumed only where no ball disproves it."""
         if self._is_at_border(contact) or self._is_seen(contact, normals := self._normals(contact)):
             return True
         sim = self.seen.sim
         unknown = not self.seen.flat[contact.span.ball] or (sim.tracks is None and sim.supports is None)
-        for normal in normals:
+        for normal in normals if assuming else ():
             floor = self.falls and dot(normal, -DOWN) > _FRICTION_CONE
             level = max(abs(normal.real), abs(normal.imag)) > _LEVEL
             if unknown or ((floor or level) and not self._is_crossed(contact, normal, np.inf)):
@@ -69,7 +69,9 @@ class Supports:
         reach = 1.5 * self.seen.radii[contact.span.ball] + contact.place_error
         return any(
             margin < reach and dot(contact.push, normal) > _FRICTION_CONE and self._stops(contact, normal)
-            for margin, normal in zip(self.seen.margins(contact.place, contact.span.first), _BORDER_NORMALS, strict=True)
+            for margin, normal in zip(
+                self.seen.margins(contact.place, contact.span.first), _BORDER_NORMALS, strict=True
+            )
         )
 
     def _stops(self, contact: Contact, normal: complex) -> bool:
@@ -81,7 +83,7 @@ class Supports:
         offsets = (self.seen.places - contact.place + radius * normal) / normal
         depths, aside = self.seen.radii - offsets.real - contact.place_error, np.abs(offsets.imag)
         inside = (depths > 0.5 * radius + 0.1 * aside) & (aside < width * radius) & (depths < 3 * width * radius)
-        return np.count_nonzero(inside) > 1
+        return bool(inside.sum() > 1)
 
     def _is_shown(self, contact: Contact, normals: np.ndarray) -> bool:
         """Whether the background has a straight edge beside the ball, across one of these normals."""
