@@ -54,14 +54,14 @@ def random_world(seed):
     if width == height and abs(radius / side - 0.07) < 0.008:  # that geometry means the billiards world's laws
         radius = 0.06 * side
     radii = radius * (rng.uniform(0.7, 1.3, count) if rng.random() < 0.4 and width != height else np.ones(count))
-    background, border = _background(rng, ground, width, height), rng.integers(3, 8) * (rng.random() < 0.2)
-    palette = [_color(rng, background) for _ in range(rng.choice([1, 2, count, count]))]
+    background, border = random_background(rng, ground, width, height), rng.integers(3, 8) * (rng.random() < 0.2)
+    palette = [random_color(rng, background) for _ in range(rng.choice([1, 2, count, count]))]
     colors = np.array([palette[n % len(palette)] for n in range(count)])
     walls = np.array([border, border, width - border, height - border], float)
     if border:
         inside = background[border:-border, border:-border]
         background = cv2.copyMakeBorder(inside, *[int(border)] * 4, cv2.BORDER_CONSTANT, value=(110, 80, 50))
-    centers = _place(rng, radii, walls)
+    centers = random_places(rng, radii, walls)
     speed, falling = rng.uniform(1.5, min(6.0, 0.8 * radius)) * FPS, rng.random() < 0.5
     if not border and not falling and rng.random() < 0.25:
         walls[[0, 2]] = -np.inf, np.inf
@@ -86,7 +86,7 @@ def random_world(seed):
     )
 
 
-def _background(rng, ground, width, height):
+def random_background(rng, ground, width, height):
     tones = rng.uniform(0, 255, 3) * 0.6 + rng.uniform(0, 100)
     if ground == "photograph":
         photo = getattr(skimage.data, rng.choice(PHOTOGRAPHS))()
@@ -111,7 +111,7 @@ def _background(rng, ground, width, height):
     return picture.clip(0, 255).astype(np.uint8)
 
 
-def _color(rng, background, unlike=()):
+def random_color(rng, background, unlike=()):
     """A colour that stands out from nearly all of the background, and from the colours in `unlike`."""
     ground = background[::6, ::6].reshape(-1, 3)
     for margin in np.linspace(110, 40, 200):
@@ -122,7 +122,7 @@ def _color(rng, background, unlike=()):
     return color
 
 
-def _place(rng, radii, walls):
+def random_places(rng, radii, walls):
     placed = []
     while len(placed) < len(radii):
         radius = radii[len(placed)]
@@ -193,7 +193,7 @@ def _break(world, kind, frame, ball, rng):
     if to_walls < radius:
         return None
     if kind == "recoloured":
-        colors[frame:, ball] = _color(rng, world.background, [colors[0, ball]])
+        colors[frame:, ball] = random_color(rng, world.background, [colors[0, ball]])
         return replace(world, colors=colors)
     if kind == "appeared":
         at = x[ball] + turn[0] * rng.uniform(2.5, 5) * radius

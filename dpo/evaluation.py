@@ -29,7 +29,8 @@ _MEASURES = (RANKED, "lawful", "rollout_5", BOTH_VALID, "rollout_1", "valid", "s
 _PARTS = ("physcore", "subject", "mechanics")
 _NOTE = (
     "change is after less before, over cases, with a 95% interval from low to high. valid is the scorable share of "
-    "transitions, and lawful the share of clips with that verdict. PhyScore and its parts are better when higher, and errors when lower."
+    "transitions, and lawful the share of clips with that verdict. "
+    "PhyScore and its parts are better when higher, and errors when lower."
 )
 
 

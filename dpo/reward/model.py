@@ -62,8 +62,8 @@ class PhysicsRM:
     def __call__(self, videos: Any, with_subject: bool = False, prompts: Sequence[str] | None = None) -> Any:
         """One finite PhyScore for each of a batch of tensors, arrays or paths, as an array (B,).
 
-        Each clip is anything that `open_clip` takes; one with no ball gets the lowest mechanics. Only the language judge
-        reads `prompts`. A batch of `Candidate`s gives `rewards` instead.
+        Each clip is anything that `open_clip` takes; one with no ball gets the lowest mechanics. Only the language
+        judge reads `prompts`. A batch of `Candidate`s gives `rewards` instead.
 
             advantages = PhysicsRM()(pipe(prompts, output_type="pt").frames) - baseline
         """

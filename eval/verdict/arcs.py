@@ -92,7 +92,7 @@ def find_arcs(seen: Observed) -> list[Arc]:
         pull = abs(arc.acceleration)
         sudden = beside and pull > _SUDDEN * max(gravity, min(abs(each.acceleration) for each in beside))
         bounce = sudden and arc.sightings < 2 * FREE and pull * arc.duration > abs(arc.velocity) / 3
-        result += _chords(seen, arc, gravity) if bounce and not (arc.is_flight and not gravity) else [arc]
+        result += _chords(seen, arc, gravity) if bounce and (gravity or arc.tops_out or not arc.is_flight) else [arc]
     return result
 
 

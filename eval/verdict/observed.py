@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...inference import Simulation
+from ...inference.repair import HIT_BALL
 from ...tracking import OUTSIDE
 from ...tracking.link import CLEAN_DOUBT
 
@@ -24,7 +25,7 @@ _PUSH_SECONDS = 0.15  # a hand or a cue is seen to arrive within this time of it
 
 @dataclass(frozen=True)
 class Violation:
-    """One impossible event. `kind` is one of `docs/scoring.md`'s; `severity` is its size over the most that is allowed."""
+    """One impossible event. `kind` is one of `docs/scoring.md`'s; `severity` is its size over the most allowed."""
 
     kind: str
     frame: int
@@ -61,6 +62,7 @@ class Observed:
     pushed: np.ndarray  # something that is no ball moves against it, at about this time
 
     misses: np.ndarray  # how far a ball is from where the scene's laws take it from the frame before, or NaN
+    struck: np.ndarray  # by those laws, it met another ball on the way
 
     @classmethod
     def of(cls, sim: Simulation, even: Simulation, ticks: np.ndarray) -> "Observed":
@@ -78,8 +80,9 @@ class Observed:
             before = np.where((kept > reach + 1)[:, None], counts[(kept - reach - 2).clip(0)], 0)
             pushed = counts[np.minimum(kept + 1, len(sim) - 1)] > before
         sigmas = (doubts + CLEAN_DOUBT) / 3
-        misses = np.linalg.norm(even.misses[np.cumsum(ticks)[kept] - 1], axis=2) * scale
-        return cls(sim, kept, times[kept], places, sizes, radii, sigmas, sim.status[kept], doubts > 0, pushed, misses)
+        rows = np.cumsum(ticks)[kept] - 1
+        by_laws = np.linalg.norm(even.misses[rows], axis=2) * scale, even.hits[rows] & HIT_BALL > 0
+        return cls(sim, kept, times[kept], places, sizes, radii, sigmas, sim.status[kept], doubts > 0, pushed, *by_laws)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -105,7 +108,7 @@ class Observed:
 
     @cached_property
     def noise(self) -> np.ndarray:
-        """The standard deviation of each place: the detector's own, and the jitter of the track in place and in time."""
+        """Each place's standard deviation: the detector's own, and the track's jitter in place and in time."""
         steps = np.nan_to_num(np.abs(np.gradient(self.places, axis=0))) if len(self.times) > 1 else 0 * self.sigmas
         jerks, travel = np.abs(np.diff(self.places, n=3, axis=0)), np.abs(self.places[3:] - self.places[:-3]) / 3
         jerks = np.where(travel > _LEAST_NOISE * self.radii, jerks / _RAYLEIGH_30, np.nan)
@@ -126,7 +129,7 @@ class Observed:
     def flat(self) -> np.ndarray:
         """(N,) whether a ball surely keeps its size, so that the picture shows all of its motion."""
         plain = quantiles(np.where(self.found, self.sigmas, np.nan), 0.5) < _PLAIN * self.radii + CLEAN_DOUBT
-        return plain & ~(quantiles(self.sizes, 0.9) > (1 + _FLAT) * quantiles(self.sizes, 0.1))
+        return plain & ~(quantiles(self.sizes, 0.85) > (1 + _FLAT) * quantiles(self.sizes, 0.15))
 
     def margins(self, place: complex, frame: int) -> tuple[float, float, float, float]:
         """From a place to that frame's left, top, right and bottom borders."""

@@ -10,8 +10,9 @@ from .observed import DOWN, Observed, Span
 _BORDER_NORMALS = (1, 1j, -1, -1j)
 _FRICTION_CONE = np.cos(np.radians(55))  # an impulse lies this near to its surface's normal
 _TILTS = np.exp(1j * np.radians([0, -8, 8, -17, 17, -28, 28, -40, 40]))
-_ALONG, _DEPTHS = np.linspace(-1.5, 1.5, 11), np.linspace(0.2, 2.0, 13)  # radii: where an edge is sought
+_ALONG, _DEPTHS = np.linspace(-2, 2, 13), np.linspace(0.2, 2.0, 13)  # radii: where an edge is sought
 _EDGE = 10.0  # levels across an edge, along nearly all of its length
+_TEXTURE = 1.5  # times the usual step thereabouts, which an edge must also exceed
 _LEVEL = np.cos(np.radians(12))  # an unseen wall is taken to be upright or level
 
 
@@ -33,16 +34,20 @@ class Supports:
     shown: np.ndarray  # (T, N)
     assumed: list[Contact] = field(default_factory=list)
 
-    def holds(self, contact: Contact, assuming: bool) -> bool:
-        """Whether a surface may have given the impulse. An unseen one is assumed only where no ball disproves it."""
+    def holds(self, contact: Contact, strict: bool) -> bool:
+        """Whether a surface may have given the impulse. An unseen one is assumed where no ball disproves it; if
+        `strict`, only a level floor is.
+        """
         if self._is_at_border(contact) or self._is_seen(contact, normals := self._normals(contact)):
             return True
         sim = self.seen.sim
         unknown = not self.seen.flat[contact.span.ball] or (sim.tracks is None and sim.supports is None)
-        for normal in normals if assuming else ():
+        for normal in normals:
             floor = self.falls and dot(normal, -DOWN) > _FRICTION_CONE
             level = max(abs(normal.real), abs(normal.imag)) > _LEVEL
-            if unknown or ((floor or level) and not self._is_crossed(contact, normal, np.inf)):
+            if (unknown and not strict) or (
+                ((floor and level) if strict else (floor or level)) and not self._is_crossed(contact, normal, np.inf)
+            ):
                 self.assumed.append(contact)
                 return True
         return False
@@ -98,7 +103,8 @@ class Supports:
         steps = colors[:, 2:] - colors[:, :-2]
         usual = steps.mean(axis=2, keepdims=True)
         along = (steps * usual).sum(axis=3) / (np.linalg.norm(usual, axis=3) + 1)
-        return bool((np.sort(along, axis=2)[..., 1] > _EDGE).any())
+        texture = _TEXTURE * np.median(np.linalg.norm(steps[0], axis=2))
+        return bool((np.sort(along, axis=2)[..., 2] > _EDGE + texture).any())
 
 
 def dot(a: complex, b: complex) -> float:
