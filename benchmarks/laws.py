@@ -61,7 +61,9 @@ def staged_world(kind, seed):
     ink = (30, 30, 30) if background.mean() > 110 else (225, 225, 225)
     background[round(laws.walls[3]) :] = ink
     for ends in laws.surfaces:
-        cv2.line(background, *(np.reshape(ends, (2, 2)) + (0, 1.5)).round().astype(int).tolist(), ink, 2, cv2.LINE_AA)
+        cv2.line(
+            background, *np.add(np.reshape(ends, (2, 2)), (0, 1.5)).round().astype(int).tolist(), ink, 2, cv2.LINE_AA
+        )
     centers, velocities = simulate(laws, np.array(x, float), np.array(v, float), 75, FPS, "pymunk")
     colors = np.tile(world.colors[0, :count], (len(centers), 1, 1))
     drawn = {"background": background, "radii": laws.radii, "colors": colors, "caption": False}
@@ -121,8 +123,9 @@ def fitted_scenes(path, seeds):
                 if (estimate := sim.scene.estimates[name]) is not None:
                     intervals[name].append((estimate.low <= truth <= estimate.high, (estimate.high - estimate.low) / 2))
         low, floor, errors, scorable, speeds, same, costs = np.array(rows, float).T
-        print(f"| {kind} | {share(low.astype(int))} | {floor.sum():.0f} | {np.nanmedian(errors):.4f} | {scorable.mean():.1%} "
-              f"| {np.nanmedian(speeds):.2f} | {same.sum():.0f} | {np.nanmedian(costs):.1f} |", flush=True)  # fmt: skip
+        print(f"| {kind} | {share(low.astype(int))} | {floor.sum():.0f} | {np.nanmedian(errors):.4f} "
+              f"| {scorable.mean():.1%} | {np.nanmedian(speeds):.2f} | {same.sum():.0f} "
+              f"| {np.nanmedian(costs):.1f} |", flush=True)  # fmt: skip
     print("\n| number | 95% intervals that hold the truth | median half-width |\n|---|---|---|")
     for name, unit in ESTIMATE_UNITS.items():
         covered, widths = np.reshape(intervals[name], (-1, 2)).T

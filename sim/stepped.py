@@ -18,7 +18,7 @@ def fill_path(xs: np.ndarray, vs: np.ndarray, dt: float, laws: Laws, substeps: i
     space.collision_slop = 1e-3 * float(np.min(laws.radii))
     # pymunk multiplies the two shapes' elasticities.
     elasticity = max(np.sqrt(laws.restitution), 1e-6)
-    present = np.flatnonzero(np.isfinite(xs[0] + vs[0]).all(axis=1))
+    present = np.flatnonzero(np.isfinite(xs[0] + vs[0]).all(axis=1)).tolist()
     bodies, brakes = {}, {}
     for n in present:
         body = pymunk.Body(laws.masses[n], np.inf)

@@ -1,4 +1,4 @@
-"""One fit for the laws: a robust simulator residual, with a price for each number. The parts work in pixels and frames."""
+"""One fit for the laws: a robust simulator residual, with a price for each number. In pixels and frames."""
 
 from .search import fit_scene
 

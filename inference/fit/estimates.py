@@ -3,11 +3,12 @@
 import numpy as np
 
 from ...sim.scene import ESTIMATE_UNITS, Estimate
-from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION
+from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, SURFACES, WALLS
 from .worlds import Problem, World
 
 _BLOCK = 4  # frames of one ball whose errors may be alike: compression predicts a frame from its neighbours
-_RADIUS_ERROR = 0.06, 0.005  # standard deviation of a drawn radius: pixels, and a share of it
+_RADIUS_ERROR = 0.07, 0.007  # standard deviation of a drawn radius: pixels, and a share of it
+_BOUNCE_BIAS = 0.004  # of a restitution: a tracker misplaces a ball that is against something, at every bounce alike
 _WIDEST = 0.3  # of a number's scale, or half its value: an interval that reaches further says nothing
 _FEWEST_SIGHTINGS = 4
 
@@ -15,13 +16,14 @@ _FEWEST_SIGHTINGS = 4
 def estimates_of(problem: Problem, world: World) -> dict[str, Estimate | None]:
     """By the names in ESTIMATE_UNITS.
 
-    Every loss is set free, whether or not it paid its price, so that an interval owes nothing to that choice. The
+    Every loss and wall is set free, whether or not it paid its price, so that an interval owes nothing to that choice. The
     covariance is the larger of the least-squares one and the sandwich one, which allows for errors that persist.
     """
     found: dict[str, Estimate | None] = dict.fromkeys(ESTIMATE_UNITS)
     if problem.sightings < _FEWEST_SIGHTINGS:
         return found
-    which = np.array(sorted(world.free | {DRAG, FRICTION, RESTITUTION, SURFACE_RESTITUTION}))
+    walls = WALLS + np.flatnonzero(np.isfinite(world.numbers[WALLS:SURFACES]))
+    which = np.array(sorted(world.free | {DRAG, FRICTION, RESTITUTION, SURFACE_RESTITUTION, *walls}))
     observed, scales = problem.observed, problem.scales
     at = problem.residual(world.numbers)
     misses, slopes = problem.linearised(world.numbers, at, which)
@@ -37,8 +39,8 @@ def estimates_of(problem: Problem, world: World) -> dict[str, Estimate | None]:
     pull, rods = problem.rate**2 / problem.radius, which[(which > BALLS) & ((which - BALLS) % 4 == 3)]
     for name, number, unit, share in (
         ("gravity", GRAVITY, pull, per_radius),
-        ("restitution", RESTITUTION, 1.0, 0.0),
-        ("surface_restitution", SURFACE_RESTITUTION, 1.0, 0.0),
+        ("restitution", RESTITUTION, 1.0, _BOUNCE_BIAS),
+        ("surface_restitution", SURFACE_RESTITUTION, 1.0, _BOUNCE_BIAS),
         ("drag", DRAG, problem.rate, 0.0),
         ("friction", FRICTION, pull, per_radius),
         ("pendulum_length", rods[0] if len(rods) else -1, 1 / problem.radius, per_radius),

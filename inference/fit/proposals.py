@@ -28,7 +28,7 @@ RESTITUTIONS = [0.95, 0.75, 0.45, 0.0]
 _LOSSES = 0.1, 0.4  # of their scales, for drag and friction
 _SQUARE = 0.9  # cosine between a wall's normal and that of the contacts that propose it
 _STRAY = 0.05  # of the sightings may lie beyond a wall
-_MOST_OWN_MASSES = 8  # balls: with more, few of them collide often enough to be weighed
+_MOST_OWN_MASSES = 16  # balls: with more, few of them collide often enough to be weighed
 _LEAST_SWING = 0.15  # radians: less of a circle is as good as a line
 _ROUND = 0.1  # radii, in the median: a path this near a circle may be a pendulum's
 
@@ -67,7 +67,7 @@ def pendulums(problem: Problem) -> Iterator[Proposal]:
 
 
 def supports_along(line: Line, supports: Supports, world: World, falls: bool) -> Iterator[Proposal]:
-    """A wall, and then a surface at any angle. One turn proves neither, unless the picture shows it or it is a floor."""
+    """A wall, then a surface at any angle. One turn proves neither, unless the picture shows it or it is a floor."""
     side = int((INWARD @ line.normal).argmax())
     axis, radius = side % 2, supports.problem.radius
     if INWARD[side] @ line.normal > _SQUARE:
@@ -76,9 +76,11 @@ def supports_along(line: Line, supports: Supports, world: World, falls: bool) ->
         proven = (falls and side == 3) or line.witnesses > 1 or (line.witnesses and supports.shows_wall(side, middle))
         if proven and (kept := [at for at in {middle, places[0]} if supports.share_beyond(side, at) < _STRAY]):
             yield {(WALLS + side,): kept}
+            if np.ptp(places) < supports.slack:  # no tilt shows
+                return
     ends, slots = supports.segment(line), world.numbers[SURFACES:BALLS:4]
     spread = line.witnesses > 1 and np.ptp(line.points, axis=0).max() > radius
-    if np.isnan(slots).any() and line.witnesses and (spread or line.witnesses > 2 or supports.shows(ends)):
+    if np.isnan(slots).any() and line.witnesses and (spread or supports.shows(ends)):
         first = SURFACES + 4 * int(np.isnan(slots).argmax())
         yield {tuple(range(first, first + 4)): [ends.ravel()]}
 
@@ -87,9 +89,9 @@ def collisions(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]
     """What bounces show: off supports, and between balls if any `meet`."""
     yield {(SURFACE_RESTITUTION,): RESTITUTIONS}
     if meet:
-        sizes = np.ptp(problem.radii) > 0
         yield {(RESTITUTION,): RESTITUTIONS}
-        yield from [{(MASS_POWER,): [2, 3]}] if sizes else []
+        if np.ptp(problem.radii) > 0:
+            yield {(MASS_POWER,): [2, 3]}
         yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
         if len(problem.radii) <= _MOST_OWN_MASSES:
             own = tuple(range(BALLS + 4, len(world.numbers), 4))

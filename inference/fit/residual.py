@@ -13,7 +13,7 @@ from ...sim.exact import BALL_HITS, GROUP, WALL_HITS, advance_within, copy_state
 from ...sim.scene import Physics
 
 # A world's numbers. TILT is gravity's x over its y; MARGIN is the collision radius less the drawn one. Then come the
-# four walls, as the drawn balls meet them; the surfaces' ends; and for each ball a log mass, a pivot and a rod's length.
+# four walls, as the drawn balls meet them; the surfaces' ends; and each ball's log mass, pivot and rod length.
 GRAVITY, TILT, DRAG, FRICTION, RESTITUTION, SURFACE_RESTITUTION, MARGIN, MASS_POWER, WALLS = range(9)
 MOST_SURFACES = 4
 SURFACES = WALLS + 4

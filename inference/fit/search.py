@@ -88,14 +88,13 @@ class _Search:
     def screen(self, world: World, least_gain: float) -> World:
         """A quick look for parts that each gain much over a given world."""
         self.world, self.least_gain = world, least_gain
-        self._offer(self.gravity)
         self._grow()
         return self.world
 
     def run(self) -> World:
         self.problem.forget()
         self.world, self.least_gain = self.problem.best_of([self.assumed], frozenset()), 0.0
-        for proposal in (self.gravity, *pendulums(self.problem)):
+        for proposal in pendulums(self.problem):
             self._offer(proposal)
         self._settle()
         if self.gravity and self.problem.scene.view is None and self._other_view_wins():
@@ -113,8 +112,14 @@ class _Search:
                 break
 
     def _grow(self) -> None:
+        self._offer(self.gravity)
         self._offer_supports()
-        for proposal in (*collisions(self.problem, self.world, self.meet), *forces(self.problem, self.world)):
+        for proposal in collisions(self.problem, self.world, self.meet):
+            self._offer(proposal)
+        self._offer_forces()
+
+    def _offer_forces(self) -> None:
+        for proposal in forces(self.problem, self.world):
             self._offer(proposal)
         for loss, other in ((DRAG, FRICTION), (FRICTION, DRAG)):  # the one that came first may hold the other's place
             if loss in self.world.free:
@@ -138,10 +143,9 @@ class _Search:
             numbers[GRAVITY] = max(self.gravity[(GRAVITY,)])
             self.world = problem.best_of([numbers], first.free - dropped | {GRAVITY})
             self._offer_supports()
-        for proposal in (
-            forces(problem, self.world) if self.world.cost < first.cost + _HOPELESS * problem.sightings else ()
-        ):
-            self._offer(proposal)
+            self._offer(self.gravity)
+        if self.world.cost < first.cost + _HOPELESS * problem.sightings:
+            self._offer_forces()
         self.world = problem.tuned(problem.refined(self.world, self.world.free & dropped, first.cost))
         if problem.priced(first) <= problem.priced(self.world):
             self.world, problem.observed = first, observed
@@ -221,9 +225,7 @@ class _Search:
         if unseen := [each.name + " wall" * (each.name in SIDES) for each in found if each.touched and not each.seen]:
             notes.append(f"assumed from the motion, and not seen in the picture: {', '.join(unseen)}")
         if not self.meet and len(self.problem.radii) > 1:
-            notes.append(
-                "assumed, since no two balls are seen to bounce: masses, collision radius and their restitution"
-            )
+            notes.append("assumed, since no two balls meet: masses, collision radius and their restitution")
         if numbers[GRAVITY] > 0 and GRAVITY not in world.free:
             notes.append("assumed, since nothing is seen to fall: the strength of gravity")
         return tuple(found), tuple(notes)

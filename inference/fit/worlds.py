@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,9 @@ _MOST_NOISE = 0.05  # radii: more jitter than this is a run of bounces
 _REST_FRAMES, _REST_NOISES = 8, 8.0  # a ball is still if it has stayed so long within so many standard deviations
 _DRIFTS = 0.001, 0.003, 0.01, 0.03, 0.1  # from a drawn clip's to that of one that obeys no law
 _NOISE_FACTORS = 1.0, 1.7, 3.0  # errors that persist over a few frames show no jitter
-_OUTLIER, _FEW_OUTLIERS = 2.2, 0.03  # the weighted miss of four standard deviations, and a share of the sightings
+_OUTLIER = 2.2  # the weighted miss of four standard deviations
+_FEW_OUTLIERS, _MANY_OUTLIERS = 0.03, 0.08  # shares of the sightings
+_SOFTER = 5.0  # times the noise
 # In units of cost. Chance alone gains 12 once in 2,000 tries; a tracker's bias gains a little with every sighting.
 _PRICE, _PRICE_PER_SIGHTING = 12.0, 0.02
 _MOST_TILT = 0.2  # a camera that is not quite level
@@ -121,9 +124,24 @@ class Problem:
         return World(worlds[costs.argmin()], free, float(costs.min()))
 
     def refined(self, world: World, which: Iterable[int], goal: float = np.inf) -> World:
-        """Robust Gauss-Newton on some of the numbers. It gives up when the cost is not on its way to `goal`."""
-        numbers, moved = world.numbers, np.array(sorted(which), int)
+        """Robust Gauss-Newton on some of the numbers. It gives up when the cost is not on its way to `goal`.
+
+        Among many outliers the slopes mislead, so it then starts with more noise (graduated non-convexity).
+        """
+        numbers, moved, observed = world.numbers, np.array(sorted(which), int), self.observed
         at = self.residual(numbers)
+        if len(moved) and not self.exhausted and self._outliers(at) > _MANY_OUTLIERS:
+            self.observed = observed._replace(noise=_SOFTER * observed.noise, drift=_DRIFTS[-2])
+            soft, _ = self._descend(numbers, self.residual(numbers), moved, np.inf)
+            self.observed = observed
+            if soft is not numbers and (there := self.residual(soft)).costs[0] < at.costs[0]:
+                numbers, at = soft, there
+        numbers, at = self._descend(numbers, at, moved, goal)
+        return World(numbers, world.free, float(at.costs[0]))
+
+    def _descend(
+        self, numbers: np.ndarray, at: Residual, moved: np.ndarray, goal: float
+    ) -> tuple[np.ndarray, Residual]:
         for _ in range(0 if not len(moved) else 1 if self.exhausted else _ITERATIONS):
             misses, slopes = self.linearised(numbers, at, moved)
             pull, now = -slopes @ misses, numbers[moved]
@@ -142,25 +160,22 @@ class Problem:
             else:
                 break
             numbers, at = trial, found
-        return World(numbers, world.free, float(at.costs[0]))
+        return numbers, at
+
+    def _outliers(self, at: Residual) -> float:
+        """As a share of the sightings."""
+        return int(np.count_nonzero(lengths(at.misses * at.weights) > _OUTLIER)) / max(self.sightings, 1)
 
     def tuned(self, world: World) -> World:
         """Take the noise and the drift under which this world is likeliest, for all later costs."""
-        costs, best = {}, (self.observed.noise, self.observed.drift)
-        while best not in costs or any(option not in costs for option in self._beside(*best)):
-            for noise, drift in {best, *self._beside(*best)} - costs.keys():
-                costs[noise, drift] = residual(
-                    self.observed._replace(noise=noise, drift=drift), world.numbers[None]
-                ).costs[0]
-            best = min(costs, key=lambda option: (costs[option], option))
-        self.observed = self.observed._replace(noise=best[0], drift=best[1])
-        return world._replace(cost=costs[best])
-
-    def _beside(self, noise: float, drift: float) -> list[tuple[float, float]]:
-        row, column = self.noises.index(noise), _DRIFTS.index(drift)
-        return [(each, drift) for each in self.noises[max(row - 1, 0) : row + 2]] + [
-            (noise, each) for each in _DRIFTS[max(column - 1, 0) : column + 2]
-        ]
+        options = [[self.observed._replace(noise=noise, drift=drift) for drift in _DRIFTS] for noise in self.noises]
+        cost = cache(lambda row, column: float(residual(options[row][column], world.numbers[None]).costs[0]))
+        row = self.noises.index(self.observed.noise)
+        for _ in range(2):
+            column = int(np.argmin([cost(row, each) for each in range(len(_DRIFTS))]))
+            row = int(np.argmin([cost(each, column) for each in range(len(self.noises))]))
+        self.observed = options[row][column]
+        return world._replace(cost=cost(row, column))
 
     def forget(self) -> None:
         """Undo `tuned`. A search starts with little drift, which would hide a weak force."""
@@ -180,9 +195,7 @@ class Problem:
 
     def at_noise_level(self, world: World) -> bool:
         """Whether a tuned world leaves nothing for another to explain."""
-        at = self.residual(world.numbers)
-        outliers = np.count_nonzero(lengths(at.misses * at.weights) > _OUTLIER)
-        return self.observed.drift <= _DRIFTS[1] and outliers <= _FEW_OUTLIERS * self.sightings
+        return self.observed.drift <= _DRIFTS[1] and self._outliers(self.residual(world.numbers)) <= _FEW_OUTLIERS
 
     def laws_of(self, numbers: np.ndarray) -> Laws:
         """A world in the scene's units and seconds."""
@@ -237,8 +250,8 @@ def _observe(centers: np.ndarray, clock: np.ndarray, radii: np.ndarray) -> Obser
     durations = np.diff(clock, prepend=clock[0] - 1).clip(1e-3)
     steps = np.nan_to_num(lengths(np.diff(centers, axis=0, prepend=centers[:1], append=centers[-1:])))
     speeds = np.maximum(steps[1:], steps[:-1])
-    arrays = (np.ascontiguousarray(each[kept]) for each in (centers, durations, still, speeds))
-    return Observed(*arrays, np.full((len(radii), 2), np.nan), radii, noise, _DRIFTS[1])  # type: ignore[call-arg]
+    centers, unknown = np.ascontiguousarray(centers[kept]), np.full((len(radii), 2), np.nan)
+    return Observed(centers, durations[kept], still[kept], speeds[kept], unknown, radii, noise, _DRIFTS[1])
 
 
 def _without_bystanders(observed: Observed) -> Observed:

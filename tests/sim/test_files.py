@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from physcorr import InputError
-from physcorr.sim import Laws, billiards, billiards_path, load_scene, read_npz, save_scene, write_npz
+from physcorr.sim import Laws, Pendulum, Surface, billiards, billiards_path, load_scene, read_npz, save_scene, write_npz
 
 LAWS = Laws(np.full(5, 0.6), np.arange(1.0, 6), (0.5, -np.inf, 9.5, 9.0), (0.0, 9.8), 0.9, 0.8, 0.1)
+LAWS = replace(LAWS, friction=0.3, surfaces=(Surface(1, 4, 6, 7),), pendulums=(Pendulum(3, 5.0, 1.0, 2.5),))
 
 
 def assert_same_laws(first, second):
@@ -19,10 +20,10 @@ def test_a_scene_file_keeps_the_laws_and_the_picture(tmp_path):
     look = replace(
         scene.look, background=rng.integers(0, 256, (128, 128, 3), np.uint8), overlay=np.eye(128, dtype=bool)
     )
-    save_scene(replace(scene, look=look, laws=LAWS, context=9), tmp_path / "scene.toml")
+    save_scene(replace(scene, look=look, laws=LAWS, context=9, view="side"), tmp_path / "scene.toml")
     loaded = load_scene(tmp_path / "scene.toml")
     assert_same_laws(loaded.laws, LAWS)
-    assert loaded.context == 9
+    assert (loaded.context, loaded.view) == (9, "side")
     for name in ("background", "overlay", "colors", "radii"):
         np.testing.assert_allclose(getattr(loaded.look, name), getattr(look, name))
 
@@ -30,7 +31,13 @@ def test_a_scene_file_keeps_the_laws_and_the_picture(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format = 1", "format = 2", "format must be 1"),
+        ("format = 2", "format = 3", "format must be 1 to 2"),
+        ("friction = 0.0", "friction = -1", "zero or more"),
+        ("context = 5", 'view = "front"', "view must be"),
+        ("context = 5", "surfaces = 3", "must be a list"),
+        ("[look]", "[[surfaces]]\nfrom = [1, 1]\nto = [1, 1]\n[look]", "two different ends"),
+        ("[look]", "[[pendulums]]\nball = 5\npivot = [1, 1]\nlength = 2\n[look]", "from 0 to 4"),
+        ("[look]", "[[pendulums]]\nball = 0\npivot = [1, 1]\nlength = 0\n[look]", "positive length"),
         ("drag =", "darg =", "unknown key 'darg'"),
         ("\nrestitution = 1.0", "\nrestitution = 1.2", "between 0 and 1"),
         ("fps = 15.0", 'fps = "15"', "fps must be a number"),
@@ -47,6 +54,14 @@ def test_a_mistake_in_a_scene_file_is_named(tmp_path, old, new, cause):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         load_scene(path)
+
+
+def test_a_format_1_file_still_opens(tmp_path):
+    (path := tmp_path / "old.toml").write_text(
+        "format = 1\nworld_size = [10, 5]\nfps = 24\n[laws]\ngravity = [0, 9]\n"
+        "[[balls]]\ncolor = [9, 9, 9]\nradius = 0.5\n[look]\nsize = [64, 32]\n"
+    )
+    assert_same_laws(load_scene(path).laws, Laws(np.full(1, 0.5), np.ones(1), (0, 0, 10, 5), (0, 9)))
 
 
 def test_an_npz_keeps_the_path_and_any_further_laws(tmp_path):
