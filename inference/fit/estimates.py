@@ -8,7 +8,7 @@ from .worlds import Problem, World
 
 _BLOCK = 4  # frames of one ball whose errors may be alike: compression predicts a frame from its neighbours
 _RADIUS_ERROR = 0.07, 0.007  # standard deviation of a drawn radius: pixels, and a share of it
-_BOUNCE_BIAS = 0.004  # of a restitution: a tracker misplaces a ball that is against something, at every bounce alike
+_BOUNCE_BIAS = 0.004  # of a restitution: a tracker misplaces a ball at every bounce alike
 _WIDEST = 0.3  # of a number's scale, or half its value: an interval that reaches further says nothing
 _FEWEST_SIGHTINGS = 4
 

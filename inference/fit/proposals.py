@@ -25,7 +25,7 @@ from .worlds import Problem, World, lengths
 Proposal = dict[tuple[int, ...], list]  # for some of a world's numbers, values to start from
 
 RESTITUTIONS = [0.95, 0.75, 0.45, 0.0]
-_LOSSES = 0.1, 0.4  # of their scales, for drag and friction
+_LOSSES = 0.1, 0.4, 1.0  # of their scales, for drag and friction
 _SQUARE = 0.9  # cosine between a wall's normal and that of the contacts that propose it
 _STRAY = 0.05  # of the sightings may lie beyond a wall
 _MOST_OWN_MASSES = 16  # balls: with more, few of them collide often enough to be weighed
@@ -79,7 +79,7 @@ def supports_along(line: Line, supports: Supports, world: World, falls: bool) ->
             if np.ptp(places) < supports.slack:  # no tilt shows
                 return
     ends, slots = supports.segment(line), world.numbers[SURFACES:BALLS:4]
-    spread = line.witnesses > 1 and np.ptp(line.points, axis=0).max() > radius
+    spread = falls and line.witnesses > 1 and np.ptp(line.points, axis=0).max() > radius
     if np.isnan(slots).any() and line.witnesses and (spread or supports.shows(ends)):
         first = SURFACES + 4 * int(np.isnan(slots).argmax())
         yield {tuple(range(first, first + 4)): [ends.ravel()]}

@@ -48,7 +48,7 @@ class Residual(NamedTuple):
     costs: np.ndarray  # (K,) -2 log likelihood, less a constant
     misses: np.ndarray  # (K, T, N, 2) zero where there is no evidence
     weights: np.ndarray  # (K, T, N, 1) what makes the squared misses a local model of the cost
-    work: np.ndarray  # (K,) flights of a ball that were simulated
+    work: np.ndarray  # (K,) flights of a ball that were simulated, each once more for every surface
 
 
 def residual(observed: Observed, worlds: np.ndarray) -> Residual:
@@ -124,7 +124,8 @@ def _filter(
                 n = int(rods[row, 0])
                 stretch = np.hypot(x[n, 0] - rods[row, 1], x[n, 1] - rods[row, 2]) - worlds[k, BALLS + 4 * n + 3]
                 rods[row, 3] = worlds[k, BALLS + 4 * n + 3] + _ROD_GIVE * stretch
-            work[k] += count * advance_within(x, v, dt, physics, log, pairs, _MOST_CONTACTS * (2 + present))[1]
+            _, flights = advance_within(x, v, dt, physics, log, pairs, _MOST_CONTACTS * (2 + present))
+            work[k] += flights * count * (1 + len(physics.surfaces))
             _contact_variances(v, before, p, log, physics.radii, added)
             for n in range(count):
                 mx, my = centers[t, n, 0] - x[n, 0], centers[t, n, 1] - x[n, 1]

@@ -21,7 +21,7 @@ from .proposals import (
     supports_along,
 )
 from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, SURFACES, TILT, WALLS
-from .supports import INWARD, Line, Supports
+from .supports import INWARD, SKEW, Line, Supports
 from .worlds import Problem, World, lengths
 
 _ROUNDS = 3
@@ -97,8 +97,13 @@ class _Search:
         for proposal in pendulums(self.problem):
             self._offer(proposal)
         self._settle()
-        if self.gravity and self.problem.scene.view is None and self._other_view_wins():
-            self._settle()
+        pulls = sorted(self.gravity.get((GRAVITY,), []))
+        for pull in (pulls[-2:][0], 0.0) if pulls else ():  # the strongest is mostly noise
+            now = self.world.numbers[GRAVITY]
+            other = now < pull / 2 if pull else now > 0 and self.problem.scene.view is None
+            if other and self._restart_wins(pull):
+                self._settle()
+                break
         return self.world
 
     def _settle(self) -> None:
@@ -130,23 +135,23 @@ class _Search:
                 swapped = self.problem.refined(swapped, {other}, self.problem.priced(self.world))
                 self.world = min(self.world, swapped, key=self.problem.priced)
 
-    def _other_view_wins(self) -> bool:
-        """Switch gravity on or off. No one part can do that: it needs its supports, and a table its friction."""
+    def _restart_wins(self, pull: float) -> bool:
+        """Try quite another gravity. That is no one part: it needs its own supports, and a table its friction."""
         problem, first, observed = self.problem, self.world, self.problem.observed
         numbers, dropped = first.numbers.copy(), {GRAVITY, TILT, DRAG, FRICTION, *range(SURFACES, BALLS)}
         if problem.exhausted or np.isfinite(numbers[BALLS + 3 :: 4]).any():
             return False
         numbers[list(dropped)] = self.assumed[list(dropped)]
-        if first.numbers[GRAVITY]:
-            self.world = problem.best_of([numbers], first.free - dropped)
-        else:
-            numbers[GRAVITY] = max(self.gravity[(GRAVITY,)])
-            self.world = problem.best_of([numbers], first.free - dropped | {GRAVITY})
+        numbers[GRAVITY] = pull
+        self.world = problem.best_of([numbers], first.free - dropped | ({GRAVITY} if pull else set()))
+        if pull:
             self._offer_supports()
             self._offer(self.gravity)
         if self.world.cost < first.cost + _HOPELESS * problem.sightings:
             self._offer_forces()
         self.world = problem.tuned(problem.refined(self.world, self.world.free & dropped, first.cost))
+        if self.world.cost < problem.priced(first):
+            self._prune()
         if problem.priced(first) <= problem.priced(self.world):
             self.world, problem.observed = first, observed
         return self.world is not first
@@ -158,8 +163,12 @@ class _Search:
         for line in self.lines[pull]:
             distances = np.quantile(self._distances(line.points, self.world.numbers), 0.9, axis=0, method="lower")
             nearest = int(distances.argmin())
-            taken = distances[nearest] < self.supports.slack and (nearest >= 4 or WALLS + nearest in self.world.free)
-            if taken:
+            if nearest < 4:
+                taken = WALLS + nearest in self.world.free and line.normal @ INWARD[nearest] > 1 - SKEW
+            else:
+                (along,) = np.diff(self._surfaces(self.world.numbers)[nearest - 4], axis=0)
+                taken = abs(line.normal @ along) < 2 * SKEW * lengths(along)
+            if taken and distances[nearest] < self.supports.slack:
                 continue
             for proposal in supports_along(line, self.supports, self.world, pull > 0):
                 # A support shows its worth only with the right bounce.

@@ -15,7 +15,7 @@ NEAR = 0.3  # radii: a ball or a line this near a support lies on it
 _KINK = 12.0  # standard deviations of a centre: five of a second difference
 _LAG = 3  # frames over which a path must be straight to count as rolling
 _PARALLEL = 0.9  # cosine: spin turns a real bounce by up to 25 degrees
-_SKEW = 0.08  # radians by which a contact's tangent may miss a distant one
+SKEW = 0.08  # radians by which a contact's tangent may miss a distant one
 _MOST_LINES, _MOST_CONTACTS = 8, 300
 _CONTRAST = 12.0  # levels of a colour channel, in the mean along a line
 _LINE_SLACK = 2.0  # pixels: compression and blur shift a line
@@ -76,7 +76,7 @@ class Supports:
         apart = points - points[:, None]
         offsets = np.abs((apart * normals).sum(axis=2))
         offsets = np.maximum(offsets, offsets.T)  # each must lie on the other's tangent
-        agree = (normals @ normals.T > _PARALLEL) & (offsets < self.slack + _SKEW * lengths(apart))
+        agree = (normals @ normals.T > _PARALLEL) & (offsets < self.slack + SKEW * lengths(apart))
         for _ in range(_MOST_LINES):
             if not agree.any():
                 return

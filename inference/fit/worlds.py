@@ -44,7 +44,7 @@ _MOST_MARGIN = 0.3  # radii: more would excuse passing through a ball, or bounci
 _ITERATIONS, _SETTLED = 8, 1.0  # Gauss-Newton ends when a step promises less cost than this
 _PROBE = 5e-4  # of a number's scale: the step of a finite difference
 _JUMP = 2.0  # standard deviations: a miss that such a step changes by more has gained or lost a contact
-_MOST_WORK = 1e7  # simulated flights of a ball, about half a second's: only heaps of balls need more
+_MOST_WORK = 1e7  # see `Residual.work`: some tenths of a second. Only heaps of balls need more
 
 
 class World(NamedTuple):
@@ -144,10 +144,12 @@ class Problem:
     ) -> tuple[np.ndarray, Residual]:
         for _ in range(0 if not len(moved) else 1 if self.exhausted else _ITERATIONS):
             misses, slopes = self.linearised(numbers, at, moved)
-            pull, now = -slopes @ misses, numbers[moved]
-            inside = np.where(pull > 0, now < self.high[moved], now > self.low[moved])
-            slopes, pull = slopes * inside[:, None], pull * inside
-            step = np.linalg.solve(slopes @ slopes.T + np.eye(len(moved)), pull)
+            pull, curvature = -slopes @ misses, slopes @ slopes.T + np.eye(len(moved))
+            room = (np.array([self.low[moved], self.high[moved]]) - numbers[moved]) / self.scales[moved]
+            step = np.linalg.solve(curvature, pull)
+            if (held := (step < room[0]) | (step > room[1])).any():  # stop those at their bounds, and solve again
+                step, loose = step.clip(*room) * held, ~held
+                step[loose] = np.linalg.solve(curvature[loose][:, loose], (pull - curvature @ step)[loose])
             # Removing an outlier gains several times what its local model promises.
             if step @ pull < max(_SETTLED, (at.costs[0] - goal) / 20):
                 break

@@ -112,7 +112,7 @@ def test_a_pendulum_is_found_and_measured():
 @pytest.mark.parametrize("direction", [(1, 0), (0, -1), (0.6, 0.8)])
 def test_a_ball_that_rolls_to_a_stop_has_friction_and_no_gravity(direction):
     time = np.minimum(np.arange(70) / FPS, 1.5)
-    centers = (70, 75) + np.outer(75 * time - 25 * time**2, direction)
+    centers = np.add((70, 75), np.outer(75 * time - 25 * time**2, direction))
     scene = fitted(centers[:, None] + np.random.default_rng(0).normal(0, 0.03, (70, 1, 2))).scene
     assert scene.laws.gravity == (0, 0) and scene.laws.drag == 0 and holds(scene.estimates["friction"], 50 / 8)
 
