@@ -15,13 +15,18 @@ _ORIGINS = {
 
 def describe(scene: Scene) -> list[str]:
     """A few lines on the balls, the walls, the forces and the energy that these laws lose."""
+
+    def unmeasured(name: str) -> str:
+        return " (not measured)" * (scene.origin == "fitted" and scene.estimates[name] is None)
+
     laws, (width, height) = scene.laws, scene.world_size
     drawn = scene.look.radii / scene.pixels_per_unit
     masses = "equal masses" if np.ptp(laws.masses) == 0 else f"masses {_span(laws.masses / laws.masses.min())}"
     walls = (f"{side} {f'{at:.2f}' if np.isfinite(at) else 'open'}" for side, at in zip(SIDES, laws.walls, strict=True))
     gravity = "gravity ({:.3g}, {:.3g}) units/s^2, y down".format(*laws.gravity) if any(laws.gravity) else "no gravity"
-    drag = f"drag {laws.drag:.3g}/s" if laws.drag else "no drag"
-    drag += f"; rolling friction {laws.friction:.3g} units/s^2" * (laws.friction > 0)
+    gravity += unmeasured("gravity")
+    drag = (f"drag {laws.drag:.3g}/s" if laws.drag else "no drag") + unmeasured("drag")
+    drag += f"; rolling friction {laws.friction:.3g} units/s^2{unmeasured('friction')}" * (laws.friction > 0)
     losses = {
         "in a head-on collision": 1 - laws.restitution**2,
         "in a square bounce off a wall": 1 - laws.wall_restitution**2,
@@ -39,7 +44,8 @@ def describe(scene: Scene) -> list[str]:
         f"{scene.balls} ball{'s' * (scene.balls > 1)}: radius {_span(drawn)}, "
         f"collision radius {_span(laws.radii)}, {masses}",
         f"walls: {', '.join(walls)}",
-        f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls, {laws.wall_restitution:.3g} at walls",
+        f"{gravity}; {drag}; restitution {laws.restitution:.3g} between balls{unmeasured('restitution')}, "
+        f"{laws.wall_restitution:.3g} at walls{unmeasured('surface_restitution')}",
         f"these laws lose kinetic energy: {lost}" if lost else "these laws keep energy",
         *(
             "surface {}: from ({:.2f}, {:.2f}) to ({:.2f}, {:.2f})".format(n, *ends)

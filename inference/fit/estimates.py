@@ -16,8 +16,8 @@ _FEWEST_SIGHTINGS = 4
 def estimates_of(problem: Problem, world: World) -> dict[str, Estimate | None]:
     """By the names in ESTIMATE_UNITS.
 
-    Every loss and wall is set free, whether or not it paid its price, so that an interval owes nothing to that choice. The
-    covariance is the larger of the least-squares one and the sandwich one, which allows for errors that persist.
+    Every loss and wall is set free, whether or not it paid its price, so that an interval owes nothing to that.
+    The covariance is the larger of the least-squares one and the sandwich one, which allows for errors that persist.
     """
     found: dict[str, Estimate | None] = dict.fromkeys(ESTIMATE_UNITS)
     if problem.sightings < _FEWEST_SIGHTINGS:

@@ -95,7 +95,8 @@ def collisions(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]
         yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
         if len(problem.radii) <= _MOST_OWN_MASSES:
             own = tuple(range(BALLS + 4, len(world.numbers), 4))
-            yield {own: [np.zeros(len(own))]}
+            heavier = np.vstack([np.zeros(len(own)), -np.ones(len(own)), np.eye(len(own))])  # none, or one ball
+            yield {own: [*heavier, *-heavier[1:]]}
 
 
 def forces(problem: Problem, world: World) -> Iterator[Proposal]:

@@ -103,7 +103,6 @@ class _Search:
             other = now < pull / 2 if pull else now > 0 and self.problem.scene.view is None
             if other and self._restart_wins(pull):
                 self._settle()
-                break
         return self.world
 
     def _settle(self) -> None:
@@ -151,6 +150,7 @@ class _Search:
             self._offer_forces()
         self.world = problem.tuned(problem.refined(self.world, self.world.free & dropped, first.cost))
         if self.world.cost < problem.priced(first):
+            self.world = problem.tuned(problem.refined(self.world, self.world.free))
             self._prune()
         if problem.priced(first) <= problem.priced(self.world):
             self.world, problem.observed = first, observed
