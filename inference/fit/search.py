@@ -21,7 +21,7 @@ from .proposals import (
     supports_along,
 )
 from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTITUTION, SURFACES, TILT, WALLS
-from .supports import INWARD, Line, Supports
+from .supports import INWARD, SKEW, Line, Supports
 from .worlds import Problem, World, lengths
 
 _ROUNDS = 3
@@ -88,18 +88,21 @@ class _Search:
     def screen(self, world: World, least_gain: float) -> World:
         """A quick look for parts that each gain much over a given world."""
         self.world, self.least_gain = world, least_gain
-        self._offer(self.gravity)
         self._grow()
         return self.world
 
     def run(self) -> World:
         self.problem.forget()
         self.world, self.least_gain = self.problem.best_of([self.assumed], frozenset()), 0.0
-        for proposal in (self.gravity, *pendulums(self.problem)):
+        for proposal in pendulums(self.problem):
             self._offer(proposal)
         self._settle()
-        if self.gravity and self.problem.scene.view is None and self._other_view_wins():
-            self._settle()
+        pulls = sorted(self.gravity.get((GRAVITY,), []))
+        for pull in (pulls[-2:][0], 0.0) if pulls else ():  # the strongest is mostly noise
+            now = self.world.numbers[GRAVITY]
+            other = now < pull / 2 if pull else now > 0 and self.problem.scene.view is None
+            if other and self._restart_wins(pull):
+                self._settle()
         return self.world
 
     def _settle(self) -> None:
@@ -113,8 +116,14 @@ class _Search:
                 break
 
     def _grow(self) -> None:
+        self._offer(self.gravity)
         self._offer_supports()
-        for proposal in (*collisions(self.problem, self.world, self.meet), *forces(self.problem, self.world)):
+        for proposal in collisions(self.problem, self.world, self.meet):
+            self._offer(proposal)
+        self._offer_forces()
+
+    def _offer_forces(self) -> None:
+        for proposal in forces(self.problem, self.world):
             self._offer(proposal)
         for loss, other in ((DRAG, FRICTION), (FRICTION, DRAG)):  # the one that came first may hold the other's place
             if loss in self.world.free:
@@ -125,24 +134,24 @@ class _Search:
                 swapped = self.problem.refined(swapped, {other}, self.problem.priced(self.world))
                 self.world = min(self.world, swapped, key=self.problem.priced)
 
-    def _other_view_wins(self) -> bool:
-        """Switch gravity on or off. No one part can do that: it needs its supports, and a table its friction."""
+    def _restart_wins(self, pull: float) -> bool:
+        """Try quite another gravity. That is no one part: it needs its own supports, and a table its friction."""
         problem, first, observed = self.problem, self.world, self.problem.observed
         numbers, dropped = first.numbers.copy(), {GRAVITY, TILT, DRAG, FRICTION, *range(SURFACES, BALLS)}
         if problem.exhausted or np.isfinite(numbers[BALLS + 3 :: 4]).any():
             return False
         numbers[list(dropped)] = self.assumed[list(dropped)]
-        if first.numbers[GRAVITY]:
-            self.world = problem.best_of([numbers], first.free - dropped)
-        else:
-            numbers[GRAVITY] = max(self.gravity[(GRAVITY,)])
-            self.world = problem.best_of([numbers], first.free - dropped | {GRAVITY})
+        numbers[GRAVITY] = pull
+        self.world = problem.best_of([numbers], first.free - dropped | ({GRAVITY} if pull else set()))
+        if pull:
             self._offer_supports()
-        for proposal in (
-            forces(problem, self.world) if self.world.cost < first.cost + _HOPELESS * problem.sightings else ()
-        ):
-            self._offer(proposal)
+            self._offer(self.gravity)
+        if self.world.cost < first.cost + _HOPELESS * problem.sightings:
+            self._offer_forces()
         self.world = problem.tuned(problem.refined(self.world, self.world.free & dropped, first.cost))
+        if self.world.cost < problem.priced(first):
+            self.world = problem.tuned(problem.refined(self.world, self.world.free))
+            self._prune()
         if problem.priced(first) <= problem.priced(self.world):
             self.world, problem.observed = first, observed
         return self.world is not first
@@ -154,8 +163,12 @@ class _Search:
         for line in self.lines[pull]:
             distances = np.quantile(self._distances(line.points, self.world.numbers), 0.9, axis=0, method="lower")
             nearest = int(distances.argmin())
-            taken = distances[nearest] < self.supports.slack and (nearest >= 4 or WALLS + nearest in self.world.free)
-            if taken:
+            if nearest < 4:
+                taken = WALLS + nearest in self.world.free and line.normal @ INWARD[nearest] > 1 - SKEW
+            else:
+                (along,) = np.diff(self._surfaces(self.world.numbers)[nearest - 4], axis=0)
+                taken = abs(line.normal @ along) < 2 * SKEW * lengths(along)
+            if taken and distances[nearest] < self.supports.slack:
                 continue
             for proposal in supports_along(line, self.supports, self.world, pull > 0):
                 # A support shows its worth only with the right bounce.
@@ -221,9 +234,7 @@ class _Search:
         if unseen := [each.name + " wall" * (each.name in SIDES) for each in found if each.touched and not each.seen]:
             notes.append(f"assumed from the motion, and not seen in the picture: {', '.join(unseen)}")
         if not self.meet and len(self.problem.radii) > 1:
-            notes.append(
-                "assumed, since no two balls are seen to bounce: masses, collision radius and their restitution"
-            )
+            notes.append("assumed, since no two balls meet: masses, collision radius and their restitution")
         if numbers[GRAVITY] > 0 and GRAVITY not in world.free:
             notes.append("assumed, since nothing is seen to fall: the strength of gravity")
         return tuple(found), tuple(notes)
