@@ -35,8 +35,9 @@ def scored(frames):
         try:
             result = score(path).to_dict()
         except InputError:
-            return {"scorable": 0.0}
-    return result | {"scorable": 100 * result["scorable"] / max(result["transitions"], 1)}
+            return {"scorable": 0.0, "lawful": 0.0, "broken": 0.0}
+    verdicts = {name: 100.0 * (result["verdict"] == name) for name in ("lawful", "broken")}
+    return result | verdicts | {"scorable": 100 * result["scorable"] / max(result["transitions"], 1)}
 
 
 @torch.no_grad()
@@ -61,7 +62,7 @@ def summary(label, rows):
         found = mean_interval(values) if len(values) > 1 else None
         return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(digits, found.mean, found.low, found.high) if found else ""
 
-    columns = {"scorable": 1, "rollout_5": 3, "speed_ratio": 2, "psnr": 1, "seconds": 1}
+    columns = {"scorable": 1, "lawful": 0, "broken": 0, "rollout_5": 3, "speed_ratio": 2, "psnr": 1, "seconds": 1}
     refused = sum("transitions" not in row for row in rows)
     return {"": label, "refused": refused} | {name: interval(name, digits) for name, digits in columns.items()}
 
