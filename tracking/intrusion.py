@@ -13,7 +13,7 @@ _CHANGE = 30.0  # RGB distance between two frames
 _SHADE = 0.6  # a shadow leaves at least this share of the light, in the same colour
 _HALO = 1.2  # radii: a change this near to any ball is that ball's own
 _STILL = 0.3  # pixels a frame
-INTRUDED = 2  # changed points; a single one may be noise
+INTRUDED = 2  # changed points; beside a ball that moves, a single one may be its blur
 
 
 @compiled
@@ -25,7 +25,8 @@ def measure_intrusions(frames: np.ndarray, discs: np.ndarray, starts: np.ndarray
         now, later = discs[starts[t] : starts[t + 1]], discs[starts[t + 1] : starts[t + 2]]
         for disc in now:
             # Only a ball that moves takes its shadow along.
-            disc[INTRUSION], shade = 0, 1.0 if _stays(disc, zoom, shift, later) else _SHADE
+            still = _stays(disc, zoom, shift, later)
+            disc[INTRUSION], shade = 0, 1.0 if still else _SHADE
             for ring in _RINGS:
                 for spoke in _RING:
                     here = complex(disc[X], disc[Y]) + (ring * disc[RADIUS] + 1) * spoke
@@ -41,6 +42,7 @@ def measure_intrusions(frames: np.ndarray, discs: np.ndarray, starts: np.ndarray
                         )
                     ):
                         disc[INTRUSION] += not (_on_a_ball(here, disc, now) or _on_a_ball(there, disc, later))
+            disc[INTRUSION] *= INTRUDED if still else 1
 
 
 @inner

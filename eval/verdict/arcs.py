@@ -91,7 +91,7 @@ def find_arcs(seen: Observed) -> list[Arc]:
         beside = [each for each in arcs[max(n - 2, 0) : n + 3] if each.ball == arc.ball and each is not arc]
         pull = abs(arc.acceleration)
         sudden = beside and pull > _SUDDEN * max(gravity, min(abs(each.acceleration) for each in beside))
-        bounce = sudden and arc.sightings < 2 * FREE and pull * arc.duration > abs(arc.velocity) / 3
+        bounce = sudden and arc.sightings < 2 * FREE and pull * arc.duration > abs(arc.velocity) / 3 + 3 * arc.velocity_error
         result += _chords(seen, arc, gravity) if bounce and (gravity or arc.tops_out or not arc.is_flight) else [arc]
     return result
 

@@ -1,5 +1,6 @@
 """A path bends sharply only at a contact, and a collision keeps momentum: what happens at each joint between arcs."""
 
+import cmath
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,8 +16,9 @@ from .supports import Supports, dot
 
 _TRUSTED, _MISSED = 0.7, 1.5  # the share of the contacts that such a world explains, and a miss that it cannot
 _GAIN = 1.2  # the most that speed may seem to grow at a contact: spin and perspective add a little
+_FRICTION_ANGLE = 0.25  # radians
 _DENSITY_RATIO = 6.0  # the most between two balls
-_TOUCH = 0.06, 0.25  # of two radii: how far apart two balls that touch may look, when flat and in perspective
+_TOUCH = 0.06, 0.25  # of two radii: how far apart two balls that touch may look, in such a world and else
 _NOTABLE = 0.5  # a severity
 _PUSHES = "gained energy", "lost energy", "turned with no contact"  # what a hand or a cue can do
 _LONGEST_JOINT = 7  # frames; across more, only the energy is compared
@@ -31,9 +33,6 @@ class Contacts(NamedTuple):
 
 
 def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Contacts:
-    radii = seen.radii * (1 + np.where(seen.flat, *_TOUCH))
-    partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
-    partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
     joints = {after: join(seen, before, after) for before, after in pairwise(arcs) if before.ball == after.ball}
     by_frame: dict[tuple[int, int], list[Joint]] = defaultdict(list)
     for joint in joints.values():
@@ -42,6 +41,9 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     # A passive world that explains nearly all of a clip's contacts can also judge those that arcs are too short for.
     explained = [joint.miss < 1 for joint in joints.values() if joint.kick > 1]
     trusted = seen.flat.mean() > _TRUSTED and sum(explained) >= max(_TRUSTED * (len(explained) - 1), 1)
+    radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
+    partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
+    partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
     result, previous = Contacts(list(_passes(seen)), set(), [], partners != _NOBODY), None
     for arc, joint in joints.items():
         ball, first, last = joint.span
@@ -94,12 +96,9 @@ def _judge_bounce(seen: Observed, joint: Joint, supports: Supports, sure: bool) 
     if joint.drop > seen.radii[ball] and not (seen.view == "top" or seen.flat[ball]):
         return None  # a fall too brief to make an arc
     ratio = f"speed x{after / before:.2f}" if after < 20 * before else "from rest"
-    if (
-        gain := (after - joint.pace) / ((_GAIN - 1) * joint.pace + joint.speed_error) * (1 + sure)
-    ) > 1 and joint.miss > 1:
-        return seen.fault("gained energy", joint.frame, ball, ratio, min(joint.kick, gain))
-    if supports.holds(joint.contact(joint.leaving - joint.arriving), strict=sure):
-        return None
+    gain = (after - joint.pace) / ((_GAIN - 1) * joint.pace + joint.speed_error) * (1 + sure)
+    if gain > 1 or supports.holds(joint.contact(joint.leaving - joint.arriving), strict=sure):
+        return seen.fault("gained energy", joint.frame, ball, ratio, min(joint.kick, gain)) if gain > 0 else None
     angle = abs(np.angle(joint.leaving * joint.arriving.conjugate())) * (min(before, after) > joint.speed_error)
     if angle > abs(np.log(after / (before + 1e-12) + 1e-12)):
         detail = f"by {np.degrees(angle):.0f} degrees"
@@ -139,12 +138,14 @@ def _judge_collision(
     line, error = line / abs(line), joint.speed_error + theirs.speed_error
     own, reaction = joint.leaving - joint.arriving, theirs.leaving - theirs.arriving
     approach, parting = dot(theirs.arriving - joint.arriving, line), dot(joint.leaving - theirs.leaving, line)
-    slack = error + KICK * max(abs(own), abs(reaction))
-    turning = (joint.place_error + theirs.place_error) / (seen.radii[ball] + seen.radii[other])  # the line's own doubt
-    # What is left of each impulse once the other ball's push is taken out, if a surface has to supply it.
-    rests = [(joint, own - max(dot(own, line), 0) * line), (theirs, reaction - min(dot(reaction, line), 0) * line)]
-    rests = [(each, rest) for each, rest in rests if abs(rest) > 0]
-    momentum = max((abs(rest) / (slack + turning * abs(own)) for _, rest in rests), default=0.0)
+    # The line between them is only as sure as their places, and friction between them turns an impulse a little.
+    turning = (joint.place_error + theirs.place_error) / (seen.radii[ball] + seen.radii[other])
+    momentum, rests = 0.0, []
+    for each, impulse, away in ((joint, own, line), (theirs, reaction, -line)):
+        astray = abs(cmath.phase(impulse / away)) - _FRICTION_ANGLE - min(turning, 1)
+        if astray > 0 and abs(impulse) > each.speed_error:
+            momentum = max(momentum, abs(impulse) * min(astray, 1) / (each.speed_error + KICK / 2 * abs(impulse)))
+            rests.append((each, impulse - max(dot(impulse, away), 0) * away))  # what a surface would have to supply
     least = abs(own) / _DENSITY_RATIO / max(seen.radii[other] / seen.radii[ball], 1) ** 3
     momentum = max(momentum, least / (abs(reaction) + theirs.speed_error / 2))
     energy = (parting - approach) / ((_GAIN - 1 + turning) * max(approach, parting) + error) if parting > 0 else 0.0

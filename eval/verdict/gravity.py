@@ -13,7 +13,7 @@ from .arcs import FREE, Arc, measured_gravity
 from .contacts import Contacts
 from .observed import DOWN, Observed, Span, Violation
 
-_RISE = 0.07  # of a ball's greatest kinetic energy: what a lens, a tilt and spin may seem to add
+_RISE = 0.07, 0.12  # of a ball's greatest kinetic energy: what a lens and spin may seem to add; and perspective
 _SPEED = 0.08  # the share by which a speed may be off, where frames are unevenly timed or a lens bends
 _HEIGHT = 0.1  # radii by which a height may be off, as a soft ball's is
 _STRENGTHS = np.geomspace(1 / 30, 6, 27)  # of gravity, over the one that would give the top speed in the clip's height
@@ -98,7 +98,8 @@ def _energy_rises(seen: Observed, arcs: list[Arc], contacts: Contacts) -> tuple[
         pull = max(flights, key=lambda arc: arc.duration).acceleration
         directions = np.array([DOWN, pull / abs(pull)])
     gravities = np.unique(np.outer(strengths * (seen.view != "top"), directions))
-    severities, sources = _rises(gravities, moments, _RISE * peaks[spells], seen.size[1] / 2)
+    shares = np.where(seen.flat[balls], *_RISE)
+    severities, sources = _rises(gravities, moments, shares * peaks[spells], seen.size[1] / 2)
     # Balls at one depth share their gravity; in the picture, any other has its own.
     groups, costs = np.where(seen.flat[balls], -1, balls), np.log1p(severities**2)
     totals = {group: costs[:, groups == group].sum(axis=1) for group in np.unique(groups).tolist()}
@@ -112,7 +113,7 @@ def _energy_rises(seen: Observed, arcs: list[Arc], contacts: Contacts) -> tuple[
         if seen.pushed[span.first : span.last + 1, ball].mean() > _PUSHED:
             contacts.pushes.extend([span] * int(severity > 1))
         else:
-            detail = f"at least {severity * _RISE:.0%} more than at frame {seen.number(frames[source])}"
+            detail = f"at least {severity * shares[worst]:.0%} more than at frame {seen.number(frames[source])}"
             faults.append(seen.fault("gained energy", frames[onset], ball, detail, severity))
     return faults, max(float(np.abs(gravities[cost < cost.min() + 0.5]).max()) for cost in totals.values())
 

@@ -11,6 +11,7 @@ from .supports import Contact, dot
 SIGMAS = 3.0  # of noise, that any measurement is allowed
 KICK = 0.3  # of a ball's speed: a smaller change of velocity may be the bend of a smooth path
 _SHIFT = 0.2  # radii by which a change of velocity must move the ball, before or after, to count
+_UNEVEN = 0.05  # of a ball's top speed: what a change of depth, or a stutter of the clock, may seem to add
 _MISS = 0.12  # of a step: a glancing contact magnifies any noise
 _JUMP = 0.6  # radii
 
@@ -50,6 +51,7 @@ def join(seen: Observed, before: Arc, after: Arc) -> Joint:
     error = SIGMAS * (before.velocity_error**2 + after.velocity_error**2) ** 0.5
     # When one acceleration gave way to the other is known only to a frame or two.
     error += (abs(before.acceleration) / 2 + abs(after.acceleration - before.acceleration)) * max(seconds, 1.5 * step)
+    error += _UNEVEN * float(seen.top_speeds[before.ball]) * (not seen.flat[before.ball] or seen.uneven)
     change, speed = abs(leaving - arriving), max(abs(arriving), abs(leaving))
     shift = change * (min(before.duration, after.duration) + step) / (_SHIFT * radius + 2 * SIGMAS * noise)
     kick = min(change / (KICK * speed + error), shift)

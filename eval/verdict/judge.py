@@ -1,6 +1,7 @@
 """The verdict on a tracked clip, and its plausibility."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from .supports import Supports
 
 Verdict = Literal["lawful", "broken", "unclear"]
 
-_LEAST_TRAVEL = 2.0  # radii that some ball must cover for the clip to show any physics
+_BRISK = 2.0  # radii a second. To show any physics, a ball must cover a radius at this speed, or more at a lower one
 _LEAST_FOLLOWED = 0.6  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
@@ -44,9 +45,12 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
     violations = _once([each for each in findings if each.severity > 1], _SAME_FAULT / seen.step)
     departed = departure.severity if departure else 0.0
     violations = violations or ([departure] if departure and departed > 1 else [])
-    notes = _notes(seen, arcs, contacts.pushes, supports)
+    pushed = np.zeros(seen.places.shape, bool)
+    for ball, first, last in contacts.pushes:
+        pushed[first : last + 1, ball] = True
+    notes = _notes(seen, arcs, pushed, supports)
     travel, followed = _travel(seen, arcs), _followed(seen, arcs, contacts)
-    lively = min(travel.max() / _LEAST_TRAVEL, 1) ** 2
+    lively = min((travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
     if violations:
         worst = max(violations, key=lambda each: each.severity)
         more = f", and {len(violations) - 1} more" * (len(violations) > 1)
@@ -56,13 +60,14 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
         verdict, reason, plausibility = "broken", f"{worst}{more}", 0.5 * followed**2 / (1 + _FAULT_TRAVEL * rate)
     elif lively < 1:
         reason = f"nothing moves enough to judge: no ball covers more than {travel.max():.1f} radii"
-        verdict, plausibility = "unclear", 0.5 * lively / (1 + _FAULT_TRAVEL / _LEAST_TRAVEL * 2)
+        verdict, plausibility = "unclear", 0.5 * lively / (1 + 2 * _FAULT_TRAVEL)
     elif followed < _LEAST_FOLLOWED:
         reason = f"the tracking is too poor to judge: it follows the balls for {followed:.0%} of the time"
         verdict, plausibility = "unclear", 0.5 * followed**2 / (1 + _FAULT_TRAVEL / travel.sum())
     else:
         doubt = max([_UNSEEN_SUPPORT * bool(supports.assumed), *(each.severity for each in findings)]) ** 3
         doubt = 1 - (1 - doubt) * (1 - departed)
+        followed *= 1 - pushed[seen.present].mean()
         reason = "; ".join([f"no fault in {travel.sum():.0f} radii of travel", *notes[:2]])
         verdict, plausibility = "lawful", 0.5 + 0.5 * (1 - doubt) * followed * travel.sum() / (travel.sum() + 1)
     return Judgement(verdict, reason, float(plausibility), tuple(violations), tuple(notes), supports.shown)  # type: ignore[arg-type]
@@ -81,8 +86,12 @@ def _once(faults: list[Violation], frames: float) -> list[Violation]:
 
 
 def _travel(seen: Observed, arcs: list[Arc]) -> np.ndarray:
-    """(N,) radii that each ball covers, beyond its noise."""
-    lengths = [max(arc.length - 4 * arc.noise, 0) * (arc.last + 1 - arc.first) / (arc.last - arc.first) for arc in arcs]
+    """(N,) radii that each ball covers, beyond its noise, and leaving out jumps."""
+    lengths = [max(arc.length - 4 * arc.noise, 0) for arc in arcs]
+    for n, (before, after) in enumerate(pairwise(arcs)):
+        if before.ball == after.ball and lengths[n] + lengths[n + 1]:
+            speeds = abs(before.velocity_at(before.end)), abs(after.velocity_at(after.start))
+            lengths[n] += min(speeds) * min(after.start - before.end, 2 * seen.step)
     return np.bincount([arc.ball for arc in arcs], lengths, len(seen.radii)) / seen.radii
 
 
@@ -92,15 +101,10 @@ def _followed(seen: Observed, arcs: list[Arc], contacts: Contacts) -> float:
     for arc in (arc for arc in arcs if arc.sightings > 2):
         sure[max(arc.first - 1, 0) : arc.last + 2, arc.ball] = True
     sure &= (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
-    for ball, first, last in contacts.pushes:
-        sure[first : last + 1, ball] = False
     return float(sure.sum() / (seen.present.sum() + seen.sim.extras[seen.frames].sum() + 1e-9))
 
 
-def _notes(seen: Observed, arcs: list[Arc], pushes: list[Span], supports: Supports) -> list[str]:
-    pushed = np.zeros(seen.places.shape, bool)
-    for ball, first, last in pushes:
-        pushed[first : last + 1, ball] = True
+def _notes(seen: Observed, arcs: list[Arc], pushed: np.ndarray, supports: Supports) -> list[str]:
     notes = [
         f"frames {seen.number(first)} to {seen.number(last)} are not judged: something pushes or holds ball {ball}"
         for ball, first, last in spans(pushed)

@@ -20,7 +20,7 @@ _RAYLEIGH_30 = 0.845 * np.sqrt(20)  # the 30th percentile of a third difference'
 _FLAT = 0.07  # a ball whose size varies by less than this share stays at one depth
 _PLAIN = 0.015  # radii: the standard deviation of a place that is plain to see
 _TIMING = 0.015, 0.2  # of a frame: the least and the most by which its moment is taken to be off
-_PUSH_SECONDS = 0.15  # a hand or a cue is seen to arrive within this time of its effect
+_PUSH_SECONDS = 0.25  # a hand or a cue is seen to arrive within this time of its effect
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,16 @@ class Observed:
             of_time = np.nan_to_num(quantiles(np.where(travel > self.radii / 3, jerks / (travel + 1e-9), np.nan), 0.3))
         of_place = np.clip(of_place, _LEAST_NOISE * self.radii, _MOST_NOISE * self.radii)
         return np.hypot(self.sigmas, np.maximum(of_place, np.clip(2 * of_time, *_TIMING) * steps))
+
+    @property
+    def uneven(self) -> bool:
+        """Whether frames were repeated."""
+        return len(self.frames) < len(self.sim)
+
+    @cached_property
+    def top_speeds(self) -> np.ndarray:
+        """(N,) pixels a second, but for the few longest steps."""
+        return np.nan_to_num(quantiles(np.abs(np.diff(self.places, axis=0, prepend=np.nan)), 0.95)) / self.step
 
     @cached_property
     def wanders(self) -> np.ndarray:

@@ -14,7 +14,7 @@ _CRISP, _BLURRED = 0.015, 0.04  # radii: the standard deviation of a place that 
 _LAPSE = 0.4  # seconds for which the tracker may lose or double a ball that is hard to see
 _CROWD = 1.3  # sums of radii within which one ball may hide another
 _SWELLING = 1.35  # the most that a ball's size may seem to change by, as a ratio
-_DEPTH_DOUBT = 3.0  # times more, where its path agrees with a change of depth
+_DEPTH_DOUBT = 2.2  # times more, where its path agrees with a change of depth
 _LEAST_PIXELS = 0.05  # a standard deviation that says nothing of how plain a ball is
 
 
@@ -69,7 +69,7 @@ def _arrivals(seen: Observed) -> Iterator[Violation]:
             step = np.nan_to_num(abs(seen.places[last + 2, ball] - place))
             lapse = _lapse(seen, _worst_sigma(seen, ball, first, last), radius)
             room = min(seen.margins(place, last + 1)) / (2 * radius + (1.5 + lapse) * step)
-            if room > 0.5 and not seen.pushed[last + 1, ball]:
+            if room > 0.5 and not (seen.pushed[last + 1, ball] or _is_crowded(seen, last + 1, place, radius, ball)):
                 yield seen.fault("appeared", last + 1, ball, "away from any border", room)
 
 
