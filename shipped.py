@@ -5,6 +5,7 @@ from pathlib import Path
 
 BUILT_IN = Path(__file__).parent / "models/builtin/weights"
 DROP = Path(__file__).parent / "models/drop/weights"
+DROP_STEPS = 20  # of its sampler, by default
 SMALL_PIPELINES = ("BilliardsPipeline", "DropPipeline")  # theirs, which run in float32, and by default on the CPU
 
 

@@ -13,13 +13,14 @@ from ..errors import InputError
 from ..runs import Executor
 from ..runs.processes import visible_gpus
 from ..runs.store import files_under, hash_files, hash_value
-from ..shipped import SMALL_PIPELINES, model_source
+from ..shipped import DROP_STEPS, SMALL_PIPELINES, model_source
 
 if TYPE_CHECKING:
     from ..models import Adapter
 
 _LORA_FILE = "pytorch_lora_weights.safetensors"  # importing `models` would import torch
 _SMALL_MODEL_BYTES = 256 << 20  # every core can hold a copy
+_USUAL_STEPS = 50  # `Sampling.steps`
 _INDEX = "model_index.json"
 _NEVER_READ = (".md", ".bin", ".pt", ".pth", ".ckpt")
 
@@ -84,6 +85,11 @@ def _weight_files(path: Path) -> dict[str, Path]:
 def is_built_in(model: Path) -> bool:
     """Whether this is the built-in model, or another that `physcorr train` made."""
     return index_of(model).get("_class_name") == "BilliardsPipeline"
+
+
+def default_steps(model: str | os.PathLike | None) -> int:
+    """The sampler steps that a model takes unasked, found without loading it."""
+    return DROP_STEPS if index_of(Path(model_source(model))).get("_class_name") == "DropPipeline" else _USUAL_STEPS
 
 
 def index_of(model: Path) -> dict[str, Any]:

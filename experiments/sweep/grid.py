@@ -11,7 +11,6 @@ from ...guidance.methods import METHODS, SETTING_NAMES, Method, methods_using, s
 from .values import DEFAULT, SHARED, as_list, true_or_false, value_text
 
 GRID_KEYS = ("method", *SHARED, "idle", *SETTING_NAMES)
-_USUAL: dict[str, Any] = {"steps": 50, "lora": None}
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,11 @@ class Setting:
         return Setting(Method.choose("none"), self.shared)
 
 
-def expand(tables: Sequence[Mapping[str, Any]]) -> list[Setting]:
-    """Every combination of each table's values, once each, labelled by what tells them apart."""
+def expand(tables: Sequence[Mapping[str, Any]], steps: int) -> list[Setting]:
+    """Each table's combinations, once each, labelled by what tells them apart. `steps` is the model's own count."""
     unique: dict[tuple, Setting] = {}
     for table in tables:
-        for setting in _settings(table):
+        for setting in _settings(table, {"steps": steps, "lora": None}):
             unique.setdefault(tuple(setting.values().items()), setting)
     settings = list(unique.values())
     constant = {key for key in settings[0].given if all(key in each.given for each in settings)}
@@ -65,7 +64,7 @@ def swept_keys(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(key for (key, _), values in seen.items() if len(values) > 1))
 
 
-def _settings(table: Mapping[str, Any]) -> Iterator[Setting]:
+def _settings(table: Mapping[str, Any], usual: dict[str, Any]) -> Iterator[Setting]:
     axes = {key: _axis(key, values) for key, values in table.items()}
     # One rule for the whole table, so that cap = ["default", 25] stays one method.
     methods = [
@@ -76,7 +75,8 @@ def _settings(table: Mapping[str, Any]) -> Iterator[Setting]:
         # A setting goes to the methods that use it; if none does, the first refuses it.
         own = [key for key in axes if key in settings_of(name) or not {*methods_using(key)} & {*methods}]
         for values in product(*(axes[key] for key in own)):
-            yield _setting(name, {key: value for key, value in zip(own, values, strict=True) if value is not None})
+            given = {key: value for key, value in zip(own, values, strict=True) if value is not None}
+            yield _setting(name, given, usual)
 
 
 def _first_values(axes: Mapping[str, list[Any]]) -> dict[str, Any]:
@@ -92,9 +92,9 @@ def _axis(key: str, values: Any) -> list[Any]:
     return [None if value == DEFAULT or (key, value) == ("lora", "none") else value for value in values]
 
 
-def _setting(name: str, given: dict[str, Any]) -> Setting:
+def _setting(name: str, given: dict[str, Any], usual: dict[str, Any]) -> Setting:
     idle = true_or_false("idle", given.pop("idle", False))
-    shared = _USUAL | {key: check(key, given[key]) for key, check in SHARED.items() if key in given}
+    shared = usual | {key: check(key, given[key]) for key, check in SHARED.items() if key in given}
     method = Method.choose(name, {key: value for key, value in given.items() if key in SETTING_NAMES}, idle)
     try:
         method.settings.check(shared["steps"])

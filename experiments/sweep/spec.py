@@ -7,6 +7,7 @@ from typing import Any
 
 from ...errors import InputError
 from ..limits import MOST_SEED
+from ..pinned import default_steps
 from .grid import GRID_KEYS, Setting, count_settings, expand
 from .values import MOST_RUNS, as_list, check_keys, check_runs, text_or_path, true_or_false, whole_number
 
@@ -57,7 +58,7 @@ class Sweep:
             whole_number("cases", self.cases, 1, MOST_RUNS)
         tables = [{**self.grid, **each} for each in self.variants or [{}]]
         check_runs(sum(map(count_settings, tables)), len(self.simulated_seeds or self.clip_paths), len(self.seeds))
-        object.__setattr__(self, "settings", expand(tables))
+        object.__setattr__(self, "settings", expand(tables, default_steps(self.model)))
         if self.clips and any(setting.shared.get("context") == 0 for setting in self.settings):
             raise InputError("a context of 0 would use nothing of the clips; drop it, or them")
 

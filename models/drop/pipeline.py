@@ -5,6 +5,7 @@ from diffusers.models.transformers.transformer_wan import WanTransformer3DModel
 from diffusers.schedulers.scheduling_flow_match_euler_discrete import FlowMatchEulerDiscreteScheduler
 
 from ...errors import InputError
+from ...shipped import DROP_STEPS
 from ..adapter import Sampling
 from ..pinned.pipeline import PinnedWanAdapter, PinnedWanPipeline
 from .autoencoder import ConvAutoencoder
@@ -13,7 +14,7 @@ from .world import FPS, FRAMES, drop_clip
 
 
 class DropAdapter(PinnedWanAdapter):
-    default_steps = 20
+    default_steps = DROP_STEPS
     default_frames = FRAMES
     default_size = (SIDE, SIDE)
     fps = FPS

@@ -7,7 +7,8 @@ import torch
 from physcorr import InputError
 from physcorr.cli import main
 from physcorr.experiments.cases import any_case
-from physcorr.models import load_model, to_video
+from physcorr.experiments.sweep import Sweep
+from physcorr.models import Sampling, load_model, to_video
 from physcorr.models.drop.world import drop_clip
 
 
@@ -18,6 +19,8 @@ def test_training_makes_a_small_pipeline_that_continues_clips_of_the_drop_world(
     assert adapter.pipe.transformer.proj_out.weight.any()  # it starts at zero
     with pytest.raises(InputError, match="only 96x96"):
         adapter.sampling(size=(128, 128))
+    for model, steps in (tmp_path / "pipeline", adapter.sampling().steps), (None, Sampling().steps):
+        assert [setting.steps for setting in Sweep({"steps": ["default", 40]}, model=model).settings] == [steps, 40]
 
     latents = adapter.encode(to_video(truth))
     assert (latents.dtype, latents.shape) == (torch.float32, (1, 16, 9, 12, 12))
