@@ -75,10 +75,12 @@ class Arc(NamedTuple):
 
     @property
     def is_flight(self) -> bool:
-        """Whether it surely accelerates about straight down."""
+        """Whether it surely accelerates about straight down, and not as friction would, against its motion."""
         pull = abs(self.acceleration)
         sag, least = pull * self.duration**2 / 8, _LEAST_SAG * self.size + 2 * self.noise
-        return self.sightings >= FREE and self.acceleration.imag > _UPRIGHT * pull and sag > least
+        last = self.velocity_at(self.end - self.duration / 10)
+        braking = (last * self.acceleration.conjugate()).real < -_UPRIGHT * abs(last) * pull
+        return self.sightings >= FREE and self.acceleration.imag > _UPRIGHT * pull and sag > least and not braking
 
 
 def find_arcs(seen: Observed) -> list[Arc]:
@@ -91,7 +93,9 @@ def find_arcs(seen: Observed) -> list[Arc]:
         beside = [each for each in arcs[max(n - 2, 0) : n + 3] if each.ball == arc.ball and each is not arc]
         pull = abs(arc.acceleration)
         sudden = beside and pull > _SUDDEN * max(gravity, min(abs(each.acceleration) for each in beside))
-        bounce = sudden and arc.sightings < 2 * FREE and pull * arc.duration > abs(arc.velocity) / 3 + 3 * arc.velocity_error
+        bounce = (
+            sudden and arc.sightings < 2 * FREE and pull * arc.duration > abs(arc.velocity) / 3 + 3 * arc.velocity_error
+        )
         result += _chords(seen, arc, gravity) if bounce and (gravity or arc.tops_out or not arc.is_flight) else [arc]
     return result
 

@@ -18,7 +18,7 @@ _SPEED = 0.08  # the share by which a speed may be off, where frames are unevenl
 _HEIGHT = 0.1  # radii by which a height may be off, as a soft ball's is
 _STRENGTHS = np.geomspace(1 / 30, 6, 27)  # of gravity, over the one that would give the top speed in the clip's height
 _TILTS = np.exp(1j * np.radians([0, -4, 4]))  # of the camera
-_NOTABLE, _PUSHED = 0.1, 0.3  # a severity worth keeping, and the share of a rise that a push must last
+_NOTABLE, _PUSHED = 0.1, 0.7  # a severity worth keeping, and the share of a rise that a push must last
 _MEMORY = 100  # moments that each later one is compared with
 _UNEQUAL = 1.5  # the most that two flights' accelerations may differ by, as a ratio
 _PLUMB, _STEEP = np.cos(np.radians(6)), np.cos(np.radians(40))  # of a path's angle from the vertical
@@ -69,7 +69,7 @@ class _Moments(NamedTuple):
 def _moments(seen: Observed, arcs: list[Arc], contacts: Contacts) -> _Moments | None:
     rows, spell, last = [], 0, None
     for arc in arcs:
-        if contacts.crowded[arc.first + 1 : arc.last + 1, arc.ball].any():
+        if contacts.crowded[arc.first + 1 : arc.last + 1, arc.ball].sum() > max(arc.sightings - FREE, 0) / 3:
             last = None
             continue
         spell, last = spell + (last != arc.ball or (arc.ball, arc.first) in contacts.breaks), arc.ball
@@ -195,17 +195,16 @@ def _steady_falls(seen: Observed, arcs: list[Arc]) -> Iterator[Violation]:
 def _curves(seen: Observed, arcs: list[Arc], gravity: float) -> Iterator[Violation]:
     """A smooth bend is gravity's in a flight, or else that of a string or a bowl, which holds a ball up against it."""
     for chain in _chains(arcs):
-        turn = 0.0
+        turn, held, ball = 0.0, 0.0, chain[0].ball
         for arc in (arc for arc in chain if arc.length > arc.size and not (arc.is_flight and gravity)):
             was, now = arc.velocity_at(arc.start), arc.velocity_at(arc.end)
             if abs(arc.velocity_at(arc.slowest)) > max(abs(was), abs(now)) / 3:
                 across = (arc.acceleration / arc.velocity).imag * 1j * arc.velocity
-                if not (
-                    abs(across) < _SWING * gravity and (across.imag < 0 or arc.acceleration.imag > abs(across) / 2)
-                ):
-                    turn += max(abs(cmath.phase(now / was)) - 2 * arc.velocity_error / abs(arc.velocity), 0)
-        if turn:
-            detail, ball = f"it curves by {np.degrees(turn):.0f} degrees", chain[0].ball
-            yield seen.fault(
-                "turned with no contact", chain[0].first, ball, detail, turn / _CURVE / (2 - seen.flat[ball])
-            )
+                angle = max(abs(cmath.phase(now / was)) - 2 * arc.velocity_error / abs(arc.velocity), 0)
+                swings = abs(across) < _SWING * gravity and (across.imag < 0 or arc.acceleration.imag > abs(across) / 2)
+                turn, held = turn + angle * (not swings), held + angle * swings
+        # A string or a bowl that the fit does not find either is taken on trust, at a cost.
+        held *= all(each.ball != ball for each in seen.sim.scene.laws.pendulums)
+        if severity := max(turn / _CURVE / (2 - seen.flat[ball]), min(held / _CURVE, 1) / 2):
+            detail = f"it curves by {np.degrees(turn):.0f} degrees"
+            yield seen.fault("turned with no contact", chain[0].first, ball, detail, severity)

@@ -11,7 +11,7 @@ from ...tracking import SEEN
 from .arcs import Arc, find_arcs
 from .contacts import Contacts, judge_contacts
 from .gravity import falls, judge_gravity
-from .observed import Observed, Span, Violation, spans
+from .observed import Observed, Violation, spans
 from .persistence import judge_persistence
 from .supports import Supports
 
@@ -21,7 +21,7 @@ _BRISK = 2.0  # radii a second. To show any physics, a ball must cover a radius 
 _LEAST_FOLLOWED = 0.6  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
-_UNSEEN_SUPPORT = 0.6  # the severity of having to assume one
+_EXCUSE = 0.45  # the severity of having to assume a support, or a push
 _SAME_FAULT = 0.12  # seconds within which one ball's faults are one
 
 
@@ -65,12 +65,29 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
         reason = f"the tracking is too poor to judge: it follows the balls for {followed:.0%} of the time"
         verdict, plausibility = "unclear", 0.5 * followed**2 / (1 + _FAULT_TRAVEL / travel.sum())
     else:
-        doubt = max([_UNSEEN_SUPPORT * bool(supports.assumed), *(each.severity for each in findings)]) ** 3
-        doubt = 1 - (1 - doubt) * (1 - departed)
+        doubt = 1 - (1 - _doubt(seen, findings, bool(supports.assumed or contacts.pushes))) * (1 - departed)
         followed *= 1 - pushed[seen.present].mean()
         reason = "; ".join([f"no fault in {travel.sum():.0f} radii of travel", *notes[:2]])
         verdict, plausibility = "lawful", 0.5 + 0.5 * (1 - doubt) * followed * travel.sum() / (travel.sum() + 1)
     return Judgement(verdict, reason, float(plausibility), tuple(violations), tuple(notes), supports.shown)  # type: ignore[arg-type]
+
+
+def _doubt(seen: Observed, findings: list[Violation], excused: bool) -> float:
+    """From 0 to 1, how near a lawful clip came to a fault, and how much a fault could have hidden in it.
+
+    Every allowance that the tests made costs something, or a clip could earn reward by disguising its faults.
+    """
+    blur = np.median(seen.noise[seen.found] / seen.sizes[seen.found]) / _VAGUE
+    hidden = (seen.excused & ~seen.found).mean()
+    allowances = [
+        hidden,
+        _EXCUSE * excused,
+        _EXCUSE * seen.pushed[seen.present].mean(),
+        _EXCUSE / 2 * (~seen.flat).mean(),
+        blur,
+    ]
+    severities = np.minimum([max((each.severity for each in findings), default=0.0), *allowances], 1)
+    return float(1 - np.prod(1 - severities**2))
 
 
 def _once(faults: list[Violation], frames: float) -> list[Violation]:

@@ -17,6 +17,7 @@ from ...tracking.link import CLEAN_DOUBT
 DOWN = 1j
 _LEAST_NOISE, _MOST_NOISE = 0.012, 0.08  # radii: a clip that is wrong everywhere must not pass for a noisy one
 _RAYLEIGH_30 = 0.845 * np.sqrt(20)  # the 30th percentile of a third difference's length, in standard deviations
+_SAMPLES = 12  # from which a track's jitter is measured
 _FLAT = 0.07  # a ball whose size varies by less than this share stays at one depth
 _PLAIN = 0.015  # radii: the standard deviation of a place that is plain to see
 _TIMING = 0.015, 0.2  # of a frame: the least and the most by which its moment is taken to be off
@@ -112,10 +113,12 @@ class Observed:
         steps = np.nan_to_num(np.abs(np.gradient(self.places, axis=0))) if len(self.times) > 1 else 0 * self.sigmas
         jerks, travel = np.abs(np.diff(self.places, n=3, axis=0)), np.abs(self.places[3:] - self.places[:-3]) / 3
         jerks = np.where(travel > _LEAST_NOISE * self.radii, jerks / _RAYLEIGH_30, np.nan)
-        of_place, of_time = 0.0, 0.0
-        if len(jerks):
-            of_place = np.nan_to_num(quantiles(jerks, 0.3))
-            of_time = np.nan_to_num(quantiles(np.where(travel > self.radii / 3, jerks / (travel + 1e-9), np.nan), 0.3))
+        shares = np.where(travel > self.radii / 3, jerks / (travel + 1e-9), np.nan)
+        # Among few frames, the bounces would pass for jitter.
+        of_place, of_time = (
+            np.where(np.isfinite(each).sum(axis=0) >= _SAMPLES, quantiles(each, 0.3), 0) if len(each) else 0.0
+            for each in (jerks, shares)
+        )
         of_place = np.clip(of_place, _LEAST_NOISE * self.radii, _MOST_NOISE * self.radii)
         return np.hypot(self.sigmas, np.maximum(of_place, np.clip(2 * of_time, *_TIMING) * steps))
 

@@ -97,10 +97,10 @@ def _recolorings(seen: Observed) -> Iterator[Violation]:
 
 def _swellings(seen: Observed) -> Iterator[Violation]:
     """A ball that comes nearer grows. It also moves faster in the picture, or the ground under it lies lower."""
-    for ball in np.flatnonzero(~seen.flat).tolist():
+    for ball in np.flatnonzero(np.fmax.reduce(seen.sizes) > _SWELLING**0.3 * np.fmin.reduce(seen.sizes)).tolist():
         frames = np.flatnonzero(seen.found[:, ball])
         sizes, places, margins = seen.sizes[frames, ball], seen.places[frames, ball], 2 * seen.sigmas[frames, ball]
-        window = min(max(len(frames) // 10, 3), len(frames))
+        window = min(max(round(_LAPSE / 2 / seen.step), 3), len(frames))
         low, high = (
             quantiles(np.lib.stride_tricks.sliding_window_view(sizes + sign * margins, window).T, 0.5)
             for sign in (1, -1)
