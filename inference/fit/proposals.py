@@ -92,11 +92,12 @@ def collisions(problem: Problem, world: World, meet: bool) -> Iterator[Proposal]
         yield {(RESTITUTION,): RESTITUTIONS}
         if np.ptp(problem.radii) > 0:
             yield {(MASS_POWER,): [2, 3]}
-        yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
         if len(problem.radii) <= _MOST_OWN_MASSES:
             own = tuple(range(BALLS + 4, len(world.numbers), 4))
             heavier = np.vstack([np.zeros(len(own)), -np.ones(len(own)), np.eye(len(own))])  # none, or one ball
             yield {own: [*heavier, *-heavier[1:]]}
+        # Last, since balls that shrink out of each other's way hide a wrong mass.
+        yield {(MARGIN,): [0, *(np.array([-0.15, 0.15]) * problem.radii.min())]}
 
 
 def forces(problem: Problem, world: World) -> Iterator[Proposal]:
