@@ -1,8 +1,8 @@
 """How well the laws are fitted to drawn, compressed and tracked clips, with nothing given.
 
-python benchmarks/laws.py [--scenes 100] [--seed 10000] [--generated 0]
+python benchmarks/laws.py [--scenes 100] [--seed 20000] [--generated 0]
 
-pymunk moves the balls. The fit was tuned on seeds under 1000.
+pymunk moves the balls. The fit was tuned on seeds under 20,000.
 """
 
 import argparse
@@ -180,7 +180,7 @@ def billiards_clips(path, seeds, generated):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=100, help="random boxes; a quarter as many of each other kind")
-    parser.add_argument("--seed", type=int, default=10_000)
+    parser.add_argument("--seed", type=int, default=20_000)
     parser.add_argument("--generated", type=int, default=0, help="samples of the built-in model, which needs torch")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -7,7 +7,7 @@ from .residual import BALLS, DRAG, FRICTION, GRAVITY, RESTITUTION, SURFACE_RESTI
 from .worlds import Problem, World
 
 _BLOCK = 4  # frames of one ball whose errors may be alike: compression predicts a frame from its neighbours
-_RADIUS_ERROR = 0.07, 0.007  # standard deviation of a drawn radius: pixels, and a share of it
+_RADIUS_ERROR = 0.045, 0.007  # standard deviation of a drawn radius: shares of its edge's width, and of itself
 _BOUNCE_BIAS = 0.004  # of a restitution: a tracker misplaces a ball at every bounce alike
 _WIDEST = 0.3  # of a number's scale, or half its value: an interval that reaches further says nothing
 _FEWEST_SIGHTINGS = 4
@@ -35,7 +35,7 @@ def estimates_of(problem: Problem, world: World) -> dict[str, Estimate | None]:
     scatter = max(misses @ misses / max(np.count_nonzero(misses) - len(which), 1), 1.0)
     # Robust weights flatten the cost around its least by about this factor.
     errors = 1.3 * np.sqrt(np.maximum(scatter * np.diag(inverse), (blocks**2).sum(axis=(1, 2))))
-    per_radius = np.hypot(_RADIUS_ERROR[0] / problem.radius, _RADIUS_ERROR[1])
+    per_radius = np.hypot(_RADIUS_ERROR[0] * problem.scene.look.softness / problem.radius, _RADIUS_ERROR[1])
     pull, rods = problem.rate**2 / problem.radius, which[(which > BALLS) & ((which - BALLS) % 4 == 3)]
     for name, number, unit, share in (
         ("gravity", GRAVITY, pull, per_radius),
