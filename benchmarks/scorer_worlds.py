@@ -51,8 +51,6 @@ def random_world(seed):
         width, height = 320, 240
     side, ground = min(width, height), str(rng.choice(GROUNDS))
     radius = rng.uniform(4.5, min(0.12 * side, np.sqrt(0.14 * width * height / np.pi / count)))
-    if width == height and abs(radius / side - 0.07) < 0.008:  # that geometry means the billiards world's laws
-        radius = 0.06 * side
     radii = radius * (rng.uniform(0.7, 1.3, count) if rng.random() < 0.4 and width != height else np.ones(count))
     background, border = random_background(rng, ground, width, height), rng.integers(3, 8) * (rng.random() < 0.2)
     palette = [random_color(rng, background) for _ in range(rng.choice([1, 2, count, count]))]

@@ -33,16 +33,16 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
         return Speed(None, 0.0, None)
     still = max(_STILL_PIXELS / scene.pixels_per_unit, 2 * HOP * np.hypot(*scene.laws.gravity) / scene.fps**2)
     still *= scene.fps
-    kept, loss = _energy_kept(sim, next_frame, moving, still)
+    kept, floor, loss = _energy_kept(sim, next_frame, moving, still)
     sources = source_frames(frames, HORIZON)
     counted = moving & sim.seen[sources] & np.isfinite(later.velocities[..., 0]) & (np.arange(frames) >= first)[:, None]
     weights = counted * scene.laws.masses
     observed, predicted = (
         (weights * np.where(counted, _squares(each.velocities), 0)).sum(axis=1) for each in (sim, later)
     )
-    totals = np.cumsum([observed, predicted / kept[sources], weights.sum(axis=1)], axis=1)
+    totals = np.cumsum([observed, (predicted + 2 * floor) / kept[sources] - 2 * floor, weights.sum(axis=1)], axis=1)
     observed, predicted, mass = np.diff(totals[:, np.maximum(np.linspace(0, frames, 5).round().astype(int) - 1, 0)])
-    squares = predicted / np.maximum(mass, 1e-300)
+    squares = predicted.clip(0) / np.maximum(mass, 1e-300)
     judged = np.flatnonzero(squares > max(still**2, _STILL_SHARE**2 * squares.max()))
     ratios = np.sqrt(observed[judged] / predicted[judged])
     # The linear term outweighs what slowing saves; the square makes a frozen clip cost as much as lost balls.
@@ -52,8 +52,10 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     return Speed(float(ratios[-1]) if 3 in judged else None, float(penalty), loss)
 
 
-def _energy_kept(sim: Simulation, predicted: Simulation, moving: np.ndarray, still: float) -> tuple[np.ndarray, float]:
-    """(T,) the energy of each frame over what the laws would have left of the context's; and what they lose in all."""
+def _energy_kept(sim: Simulation, predicted: Simulation, moving: np.ndarray, still: float) -> tuple[np.ndarray, float, float]:
+    """(T,) the energy of each frame over what the laws would have left of the context's, each with a floor added;
+    that floor; and the share that the laws themselves lose in all.
+    """
     laws, first = sim.scene.laws, sim.scene.context
     pull = np.array(laws.gravity, float)
     lowest = np.fmax.reduce(np.where(moving, sim.centers @ pull, np.nan), axis=None)
@@ -66,7 +68,7 @@ def _energy_kept(sim: Simulation, predicted: Simulation, moving: np.ndarray, sti
     # A ball that has all but stopped has too little energy for a ratio.
     floor = max(laws.masses.mean() * still**2, laws.lossy * _STILL_SHARE**2 * lawful.max())
     loss = 1 - np.prod((lawful + floor) / (before + floor)) if laws.lossy else 0.0
-    return np.cumprod((now + floor) / (lawful + floor)), float(np.clip(loss, 0, 1))
+    return np.cumprod((now + floor) / (lawful + floor)), floor, float(np.clip(loss, 0, 1))
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

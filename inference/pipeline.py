@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UnscorableError
 from ..sim import Look, Scene, SceneSource, load_scene
 from ..sim.scene import MAX_BALLS, check_view
 from ..tracking import OUTSIDE, SEEN, Detector, Footage, Point, Tracks, watch
@@ -71,7 +71,7 @@ def _infer(clip: Clip, request: Request) -> TrackedClip:
         roster = roster.without(scenery)
         scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context, request.view)
     if scene.balls > MAX_BALLS:
-        raise InputError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
+        raise UnscorableError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
     centers = roster.centers(frames)
     fitted = with_laws(scene, centers, clip.times)
     tracks = _link(clip, footage, fitted, roster)
@@ -96,7 +96,7 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
         if end and roster and not points and not roster.is_sure:
             radius = 0.0  # such as the letters of a title card
         if radius and footage.unsteady is not None:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + footage.unsteady} "
                 "on, the background changes by more than a shift, a turn or a zoom; choose a steady part with --frames"
             )
@@ -105,19 +105,19 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
         elif roster and radius >= _SMALLEST_RADIUS:
             return shot, footage, roster
         elif radius:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: the balls are too small to track: under {_SMALLEST_RADIUS:g} pixels in radius; "
                 "render the clip larger"
             )
         elif end and len(clip) - end.resume > context:
             clip = open_clip(clip, frames=(clip.first + end.resume, None))
         elif end and len(shot) <= context:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: {end.cause} at frame {clip.first + end.frame} leaves no shot longer than the "
                 f"{context} frames of context; choose other frames"
             )
         else:
-            raise InputError(f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball")
+            raise UnscorableError(f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball")
 
 
 def _track_under(clip: Clip, scene: Scene, request: Request) -> TrackedClip:

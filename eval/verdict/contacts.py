@@ -30,6 +30,7 @@ class Contacts(NamedTuple):
     breaks: set[tuple[int, int]]  # the ball and first frame of each arc whose energy may differ from the last one's
     pushes: list[Span]
     crowded: np.ndarray  # (T, N) another ball was within reach since the frame before
+    smooth: np.ndarray  # (T, N) at a joint across which the motion hardly changes
 
 
 def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Contacts:
@@ -44,12 +45,13 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
     partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
-    result, previous = Contacts(list(_passes(seen)), set(), [], partners != _NOBODY), None
+    result, previous = Contacts(list(_passes(seen)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)), None
     for arc, joint in joints.items():
         ball, first, last = joint.span
         if previous and previous.span.ball == ball and previous.span.last > first:
             joint = joint._replace(pace=max(joint.pace, previous.pace))  # the chord may hold half of this bounce
         near, previous = set(partners[first + 1 : last + 1, ball].tolist()) - {_NOBODY}, joint
+        result.smooth[first : last + 1, ball] |= max(joint.kick, joint.jump) < 1
         fault, apart, sure = None, bool(near), trusted and joint.miss > _MISSED
         joint = joint._replace(kick=joint.kick * (1 + sure))
         jump = max(joint.jump, min(joint.gap / seen.radii[ball], joint.miss / _MISSED / 2) * sure)

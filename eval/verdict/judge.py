@@ -63,7 +63,7 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
         verdict, plausibility = "unclear", 0.5 * lively / (1 + 2 * _FAULT_TRAVEL)
     elif followed < _LEAST_FOLLOWED:
         reason = f"the tracking is too poor to judge: it follows the balls for {followed:.0%} of the time"
-        verdict, plausibility = "unclear", 0.5 * followed**2 / (1 + _FAULT_TRAVEL / travel.sum())
+        verdict, plausibility = "unclear", 0.5 * followed * travel.sum() / (travel.sum() + 1)
     else:
         doubt = 1 - (1 - _doubt(seen, findings, bool(supports.assumed or contacts.pushes))) * (1 - departed)
         followed *= 1 - pushed[seen.present].mean()
@@ -78,11 +78,11 @@ def _doubt(seen: Observed, findings: list[Violation], excused: bool) -> float:
     Every allowance that the tests made costs something, or a clip could earn reward by disguising its faults.
     """
     blur = np.median(seen.noise[seen.found] / seen.sizes[seen.found]) / _VAGUE
-    hidden = (seen.excused & ~seen.found).mean()
+    hidden = (seen.excused & ~seen.found & np.logical_or.accumulate(seen.found)).mean()
     allowances = [
         hidden,
         _EXCUSE * excused,
-        _EXCUSE * seen.pushed[seen.present].mean(),
+        seen.pushed[seen.present].mean(),
         _EXCUSE / 2 * (~seen.flat).mean(),
         blur,
     ]
@@ -114,7 +114,7 @@ def _travel(seen: Observed, arcs: list[Arc]) -> np.ndarray:
 
 def _followed(seen: Observed, arcs: list[Arc], contacts: Contacts) -> float:
     """The share of the ball-frames that could be judged; an extra ball's count against it."""
-    sure = contacts.crowded.copy()
+    sure = contacts.crowded | contacts.smooth
     for arc in (arc for arc in arcs if arc.sightings > 2):
         sure[max(arc.first - 1, 0) : arc.last + 2, arc.ball] = True
     sure &= (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)

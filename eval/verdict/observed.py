@@ -12,13 +12,13 @@ import numpy as np
 from ...inference import Simulation
 from ...inference.repair import HIT_BALL
 from ...tracking import OUTSIDE
-from ...tracking.link import CLEAN_DOUBT
+from ...tracking.link import BRIEF, CLEAN_DOUBT
 
 DOWN = 1j
 _LEAST_NOISE, _MOST_NOISE = 0.012, 0.08  # radii: a clip that is wrong everywhere must not pass for a noisy one
 _RAYLEIGH_30 = 0.845 * np.sqrt(20)  # the 30th percentile of a third difference's length, in standard deviations
 _SAMPLES = 12  # from which a track's jitter is measured
-_FLAT = 0.07  # a ball whose size varies by less than this share stays at one depth
+_FLAT, _PARTS = 0.06, 4  # a ball stays at one depth if its size varies by less, among so many parts of the clip
 _PLAIN = 0.015  # radii: the standard deviation of a place that is plain to see
 _TIMING = 0.015, 0.2  # of a frame: the least and the most by which its moment is taken to be off
 _PUSH_SECONDS = 0.25  # a hand or a cue is seen to arrive within this time of its effect
@@ -142,7 +142,11 @@ class Observed:
     def flat(self) -> np.ndarray:
         """(N,) whether a ball surely keeps its size, so that the picture shows all of its motion."""
         plain = quantiles(np.where(self.found, self.sigmas, np.nan), 0.5) < _PLAIN * self.radii + CLEAN_DOUBT
-        return plain & ~(quantiles(self.sizes, 0.85) > (1 + _FLAT) * quantiles(self.sizes, 0.15))
+        # The trend counts, since the outline of a generated ball may pulse.
+        parts = np.arange(len(self.times)) * _PARTS // len(self.times) == np.arange(_PARTS)[:, None]
+        counts = parts.astype(float) @ self.found
+        means = parts @ np.nan_to_num(self.sizes) / np.where(counts > BRIEF, counts, np.nan)
+        return plain & ~(np.fmax.reduce(means) > (1 + _FLAT) * np.fmin.reduce(means))
 
     def margins(self, place: complex, frame: int) -> tuple[float, float, float, float]:
         """From a place to that frame's left, top, right and bottom borders."""

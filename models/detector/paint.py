@@ -78,5 +78,5 @@ def ground(rng: Generator, side: int) -> np.ndarray:
     for _ in range(rng.integers(3)):
         down, across = (int(log_uniform(rng, 2, side)) for _ in range(2))
         cells = down, across if rng.random() < 0.3 else down
-        picture += clouds(rng, cells, side, rng.choice([1, 1, 3])) * log_uniform(rng, 1.5, 24)
+        picture += clouds(rng, cells, side, int(rng.choice([1, 1, 3]))) * log_uniform(rng, 1.5, 24)
     return picture
