@@ -97,6 +97,7 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
         radius=args.radius,
         reference_crop=args.reference_crop,
         use_npz=not args.ignore_npz,
+        keep_laws=bool(args.json or args.csv or args.report),
         keep_tracks=args.tracks is not None,
     )
     if args.report:

@@ -51,6 +51,7 @@ class ScoreJob:
     reference_crop: Crop | None = None
     use_npz: bool = True
     keep_tracks: bool = False
+    keep_laws: bool = True  # under a given scene, they cost a fit
     draw: Callable[[Entry, Simulation, Score, Any, Clip | None], Path] | None = None  # writes an overlay
     _truth: dict[tuple, Simulation] = field(default_factory=dict, repr=False)  # the last reference, tracked
     _scenes: dict[Path | str, Scene] = field(default_factory=dict, repr=False)
@@ -88,7 +89,7 @@ class ScoreJob:
         reference = truth or (entry.reference and read_npz(entry.reference).oriented(sim.centers[0]).centers)
         result = replace(score(sim, reference=reference, ball_diameter=entry.ball_diameter), video=entry.name)
         return Scored(
-            result,
+            replace(result, laws=dict(result.laws) if self.keep_laws or entry.ball_diameter else {}),
             describe(sim.scene) + notes,
             _rounded_laws(sim.scene),
             _without_picture(sim) if self.keep_tracks else None,

@@ -15,7 +15,7 @@ from ..sim.scene import Estimate
 from ..tracking import MISSING, WRONG_COLOR, DetectorSource
 from ..video import Clip, Crop, FrameRange, open_clip
 from .difference import Difference, matching_part, reference_distances
-from .laws import laws_of
+from .laws import MeasuredLaws
 from .overlap import count_collisions, deepest_overlap
 from .speed import HORIZON, measure_speed
 from .validity import penalised_distances, transitions
@@ -160,7 +160,7 @@ def score(
         else "still",
         violations=judged.violations,
         not_judged=judged.not_judged,
-        laws=laws_of(sim, ball_diameter),
+        laws=MeasuredLaws(sim, ball_diameter),
         scorer_version=SCORER_VERSION,
     )
 

@@ -52,7 +52,9 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     return Speed(float(ratios[-1]) if 3 in judged else None, float(penalty), loss)
 
 
-def _energy_kept(sim: Simulation, predicted: Simulation, moving: np.ndarray, still: float) -> tuple[np.ndarray, float, float]:
+def _energy_kept(
+    sim: Simulation, predicted: Simulation, moving: np.ndarray, still: float
+) -> tuple[np.ndarray, float, float]:
     """(T,) the energy of each frame over what the laws would have left of the context's, each with a floor added;
     that floor; and the share that the laws themselves lose in all.
     """

@@ -23,6 +23,7 @@ _FEW_BYTES = 32 << 20  # the whole clip is no more than this, as a context is th
 _SMALL_RADIUS = 3.0  # pixels: that leaves its balls smaller than this
 _SMALLEST_SIDE, _SMALLEST_RADIUS = 12, 1.8  # pixels
 _LOST_SHARE = 0.4  # of the context's balls, or of its background: beyond this, a given look is not the clip's
+_RELINKED = 0.01  # of the sightings: the robust fit does not notice fewer changes
 _OTHER_GROUND = 12  # levels
 
 
@@ -76,7 +77,7 @@ def _infer(clip: Clip, request: Request) -> TrackedClip:
     fitted = with_laws(scene, centers, clip.times)
     tracks = _link(clip, footage, fitted, roster)
     # The simulator may tell look-alikes apart where a constant velocity could not.
-    if fitted.origin == "fitted" and (abs(tracks.centers - centers) > 0).any():
+    if fitted.origin == "fitted" and (abs(tracks.centers - centers) > 0).mean() > _RELINKED:
         fitted = with_laws(scene, tracks.centers, clip.times)
         tracks = _link(clip, footage, fitted, roster)
     return _at_full_size(enlarged(fitted, footage.reduction, clip.size, world), tracks, clip, footage)
@@ -117,7 +118,9 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
                 f"{context} frames of context; choose other frames"
             )
         else:
-            raise UnscorableError(f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball")
+            raise UnscorableError(
+                f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball"
+            )
 
 
 def _track_under(clip: Clip, scene: Scene, request: Request) -> TrackedClip:

@@ -95,7 +95,7 @@ def _findings(result: Score) -> list[str]:
     """The verdict; then what was not judged, and gravity beside the Earth's."""
     lines = [f"{result.verdict}, plausibility {result.plausibility:.2f}: {result.reason}"]
     lines += [f"  {note}" for note in result.not_judged if note not in result.reason]
-    if gravity := result.laws["gravity_m_s2"]:
+    if gravity := result.laws.get("gravity_m_s2"):
         lines.append(
             "  gravity {:.3g} m/s^2 (95% interval {:.3g} to {:.3g}), against {} on Earth".format(
                 *gravity, EARTH_GRAVITY

@@ -45,7 +45,10 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
     partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
-    result, previous = Contacts(list(_passes(seen)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)), None
+    result, previous = (
+        Contacts(list(_passes(seen)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)),
+        None,
+    )
     for arc, joint in joints.items():
         ball, first, last = joint.span
         if previous and previous.span.ball == ball and previous.span.last > first:

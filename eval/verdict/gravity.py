@@ -38,7 +38,7 @@ def _is_a_drop(seen: Observed, arcs: list[Arc]) -> bool:
     firsts = [
         next((arc for arc in own if arc.length > arc.size), None) for _, own in groupby(arcs, lambda arc: arc.ball)
     ]
-    return bool(firsts) and all(arc and arc.velocity.imag > _PLUMB * abs(arc.velocity) for arc in firsts)
+    return bool(firsts) and all(arc is not None and arc.velocity.imag > _PLUMB * abs(arc.velocity) for arc in firsts)
 
 
 def judge_gravity(seen: Observed, arcs: list[Arc], contacts: Contacts, falling: bool) -> list[Violation]:

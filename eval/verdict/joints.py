@@ -51,7 +51,7 @@ def join(seen: Observed, before: Arc, after: Arc) -> Joint:
     error = SIGMAS * (before.velocity_error**2 + after.velocity_error**2) ** 0.5
     # When one acceleration gave way to the other is known only to a frame or two.
     error += (abs(before.acceleration) / 2 + abs(after.acceleration - before.acceleration)) * max(seconds, 1.5 * step)
-    error += _UNEVEN * float(seen.top_speeds[before.ball]) * (not seen.flat[before.ball] or seen.uneven)
+    error += _UNEVEN * float(seen.top_speeds[before.ball]) * bool(not seen.flat[before.ball] or seen.uneven)
     change, speed = abs(leaving - arriving), max(abs(arriving), abs(leaving))
     shift = change * (min(before.duration, after.duration) + step) / (_SHIFT * radius + 2 * SIGMAS * noise)
     kick = min(change / (KICK * speed + error), shift)
@@ -69,19 +69,15 @@ def join(seen: Observed, before: Arc, after: Arc) -> Joint:
     drop = (after.at(after.start) - before.at(before.end)).imag * (chords or after.first - before.last > 2)
     miss = max((each for each in seen.misses[first + 1 : last + 1, before.ball].tolist() if each >= 0), default=np.inf)
     miss /= 2 * SIGMAS * noise + _MISS * max(change, speed) * step
-    motion = (
-        arriving,
-        leaving,
-        abs(arriving),
-        error,
-        place_error,
-        kick,
-        jump,
-        abs(apart),
-        travel,
-        drop,
-        miss,
-        chords,
-        before.first > 0 or before.sightings > 2,
+    return Joint(
+        Span(before.ball, first, last),
+        *(frame, time, place, arriving, leaving, abs(arriving), error, place_error),
+        *(kick, jump, abs(apart), travel, drop, miss, chords),
+        timed=before.first > 0 or before.sightings > 2,
     )
-    return Joint(Span(before.ball, first, last), frame, time, place, *motion)
+
+
+def misses_nothing(seen: Observed) -> bool:
+    """Whether the scene's own laws explain every step, so that there is no joint to judge."""
+    steps = np.abs(np.diff(seen.places, axis=0, prepend=np.nan))
+    return not (seen.misses > 2 * SIGMAS * seen.noise + 2 * _MISS * steps).any()

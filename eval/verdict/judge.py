@@ -1,16 +1,18 @@
 """The verdict on a tracked clip, and its plausibility."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ...inference import Simulation
 from ...tracking import SEEN
 from .arcs import Arc, find_arcs
-from .contacts import Contacts, judge_contacts
+from .contacts import judge_contacts
 from .gravity import falls, judge_gravity
+from .joints import misses_nothing
 from .observed import Observed, Violation, spans
 from .persistence import judge_persistence
 from .supports import Supports
@@ -22,6 +24,7 @@ _LEAST_FOLLOWED = 0.6  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
 _EXCUSE = 0.45  # the severity of having to assume a support, or a push
+_OBEYED = 0.25  # of the departure from given laws that would be a fault
 _SAME_FAULT = 0.12  # seconds within which one ball's faults are one
 
 
@@ -35,45 +38,74 @@ class Judgement:
     supports: np.ndarray  # (T, N) the contacts at which the picture shows a surface
 
 
+class _Motion(NamedTuple):
+    findings: list[Violation]  # of any severity
+    travel: np.ndarray  # (N,) radii
+    resolved: np.ndarray  # (T, N) the frames are close enough in time to show how a ball moves
+    pushed: np.ndarray  # (T, N) a fault was put down to a push
+    assumptions: list[str]
+    supports: np.ndarray
+
+
 def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Violation | None = None) -> Judgement:
     """Test what holds in every passive scene. `departure` is from given laws; see `Observed.of` for the rest."""
-    seen = Observed.of(sim, even, ticks)
-    arcs = find_arcs(seen)
-    supports = Supports(seen, falls(seen, arcs), np.zeros(sim.status.shape, bool))
-    contacts = judge_contacts(seen, arcs, supports)
-    findings = [*judge_persistence(seen), *contacts.faults, *judge_gravity(seen, arcs, contacts, supports.falls)]
+    seen, departed = Observed.of(sim, even, ticks), departure.severity if departure else 0.0
+    motion = _obeyed(seen) if departure and departed < _OBEYED and misses_nothing(seen) else _motion(seen)
+    findings, travel = [*judge_persistence(seen), *motion.findings], float(motion.travel.sum())
     violations = _once([each for each in findings if each.severity > 1], _SAME_FAULT / seen.step)
-    departed = departure.severity if departure else 0.0
     violations = violations or ([departure] if departure and departed > 1 else [])
-    pushed = np.zeros(seen.places.shape, bool)
+    notes = [*motion.assumptions, *_not_judged(seen, motion.pushed)]
+    sure = motion.resolved & (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
+    followed = sure.sum() / (seen.present.sum() + sim.extras[seen.frames].sum() + 1e-9)
+    lively = min((motion.travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
+    shown = followed * travel / (travel + 1)  # how much evidence there is, from 0 to 1
+    verdict: Verdict
+    if violations:
+        more = f", and {len(violations) - 1} more" * (len(violations) > 1)
+        verdict, reason = "broken", f"{max(violations, key=lambda each: each.severity)}{more}"
+        # Faults count for each radius travelled, so that a clip gains nothing by showing less.
+        faults = 1 + sum(1 + np.log(each.severity) for each in violations)
+        plausibility = 0.5 * followed**2 / (1 + _FAULT_TRAVEL * faults / (travel + 1e-9) + departed)
+    elif lively < 1:
+        verdict, plausibility = "unclear", 0.5 * lively / (1 + 2 * _FAULT_TRAVEL)
+        reason = f"nothing moves enough to judge: no ball covers more than {motion.travel.max():.1f} radii"
+    elif followed < _LEAST_FOLLOWED:
+        verdict, plausibility = "unclear", 0.5 * shown
+        reason = f"the tracking is too poor to judge: it follows the balls' motion for {followed:.0%} of the time"
+    else:
+        verdict, reason = "lawful", "; ".join([f"no fault in {travel:.3g} radii of travel", *notes[:2]])
+        trust = _trust(seen, findings, bool(motion.assumptions or motion.pushed.any())) * (1 - departed)
+        plausibility = 0.5 + 0.5 * trust * shown * (1 - motion.pushed[seen.present].mean())
+    return Judgement(verdict, reason, float(plausibility), tuple(violations), tuple(notes), motion.supports)
+
+
+def _motion(seen: Observed) -> _Motion:
+    arcs = find_arcs(seen)
+    supports = Supports(seen, falls(seen, arcs), np.zeros(seen.sim.status.shape, bool))
+    contacts = judge_contacts(seen, arcs, supports)
+    findings = [*contacts.faults, *judge_gravity(seen, arcs, contacts, supports.falls)]
+    resolved, pushed = contacts.crowded | contacts.smooth, np.zeros(seen.places.shape, bool)
+    for arc in (arc for arc in arcs if arc.sightings > 2):
+        resolved[max(arc.first - 1, 0) : arc.last + 2, arc.ball] = True
     for ball, first, last in contacts.pushes:
         pushed[first : last + 1, ball] = True
-    notes = _notes(seen, arcs, pushed, supports)
-    travel, followed = _travel(seen, arcs), _followed(seen, arcs, contacts)
-    lively = min((travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
-    if violations:
-        worst = max(violations, key=lambda each: each.severity)
-        more = f", and {len(violations) - 1} more" * (len(violations) > 1)
-        # Faults count for each radius travelled, so that a clip gains nothing by showing less.
-        rate = (1 + sum(1 + np.log(each.severity) for each in violations)) / (travel.sum() + 1e-9)
-        rate += departed / _FAULT_TRAVEL
-        verdict, reason, plausibility = "broken", f"{worst}{more}", 0.5 * followed**2 / (1 + _FAULT_TRAVEL * rate)
-    elif lively < 1:
-        reason = f"nothing moves enough to judge: no ball covers more than {travel.max():.1f} radii"
-        verdict, plausibility = "unclear", 0.5 * lively / (1 + 2 * _FAULT_TRAVEL)
-    elif followed < _LEAST_FOLLOWED:
-        reason = f"the tracking is too poor to judge: it follows the balls for {followed:.0%} of the time"
-        verdict, plausibility = "unclear", 0.5 * followed * travel.sum() / (travel.sum() + 1)
-    else:
-        doubt = 1 - (1 - _doubt(seen, findings, bool(supports.assumed or contacts.pushes))) * (1 - departed)
-        followed *= 1 - pushed[seen.present].mean()
-        reason = "; ".join([f"no fault in {travel.sum():.0f} radii of travel", *notes[:2]])
-        verdict, plausibility = "lawful", 0.5 + 0.5 * (1 - doubt) * followed * travel.sum() / (travel.sum() + 1)
-    return Judgement(verdict, reason, float(plausibility), tuple(violations), tuple(notes), supports.shown)  # type: ignore[arg-type]
+    assumptions = [
+        f"assumes a support that is not seen, beside {contact.place.real:.0f},{contact.place.imag:.0f} "
+        f"at frame {seen.number(contact.span.first)}"
+        for contact in supports.assumed[:1]
+    ]
+    return _Motion(findings, _travel(seen, arcs), resolved, pushed, assumptions, supports.shown)
 
 
-def _doubt(seen: Observed, findings: list[Violation], excused: bool) -> float:
-    """From 0 to 1, how near a lawful clip came to a fault, and how much a fault could have hidden in it.
+def _obeyed(seen: Observed) -> _Motion:
+    """A clip that does just what its given laws say needs no arcs: those laws are passive."""
+    steps = np.abs(np.diff(seen.places, axis=0))
+    travel = np.where(steps > 2 * seen.sigmas[1:], steps, 0).sum(axis=0) / seen.radii
+    return _Motion([], travel, seen.found, np.zeros_like(seen.found), [], np.zeros(seen.sim.status.shape, bool))
+
+
+def _trust(seen: Observed, findings: list[Violation], excused: bool) -> float:
+    """From 1 down to 0, as a lawful clip comes near to a fault, or could hide one.
 
     Every allowance that the tests made costs something, or a clip could earn reward by disguising its faults.
     """
@@ -87,7 +119,7 @@ def _doubt(seen: Observed, findings: list[Violation], excused: bool) -> float:
         blur,
     ]
     severities = np.minimum([max((each.severity for each in findings), default=0.0), *allowances], 1)
-    return float(1 - np.prod(1 - severities**2))
+    return float(np.prod(1 - severities**2))
 
 
 def _once(faults: list[Violation], frames: float) -> list[Violation]:
@@ -112,29 +144,14 @@ def _travel(seen: Observed, arcs: list[Arc]) -> np.ndarray:
     return np.bincount([arc.ball for arc in arcs], lengths, len(seen.radii)) / seen.radii
 
 
-def _followed(seen: Observed, arcs: list[Arc], contacts: Contacts) -> float:
-    """The share of the ball-frames that could be judged; an extra ball's count against it."""
-    sure = contacts.crowded | contacts.smooth
-    for arc in (arc for arc in arcs if arc.sightings > 2):
-        sure[max(arc.first - 1, 0) : arc.last + 2, arc.ball] = True
-    sure &= (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
-    return float(sure.sum() / (seen.present.sum() + seen.sim.extras[seen.frames].sum() + 1e-9))
-
-
-def _notes(seen: Observed, arcs: list[Arc], pushed: np.ndarray, supports: Supports) -> list[str]:
-    notes = [
-        f"frames {seen.number(first)} to {seen.number(last)} are not judged: something pushes or holds ball {ball}"
-        for ball, first, last in spans(pushed)
-    ]
-    for contact in supports.assumed[:1]:
-        notes.append(
-            f"assumes a support that is not seen, beside {contact.place.real:.0f},{contact.place.imag:.0f} "
-            f"at frame {seen.number(contact.span.first)}"
-        )
-    for arc in {arc.ball: arc for arc in arcs}.values():
-        gone = not seen.found[-1, arc.ball] or seen.margins(arc.at(arc.end), arc.last)[3] < arc.size / 2
-        if gone and arc.is_flight and seen.margins(arc.at(arc.end + 2 * seen.step), arc.last)[3] < 0:
-            notes.append(f"saw no support: ball {arc.ball} falls out of the picture at frame {seen.number(arc.last)}")
+def _not_judged(seen: Observed, pushed: np.ndarray) -> Iterator[str]:
+    for ball, first, last in spans(pushed):
+        frames = f"frames {seen.number(first)} to {seen.number(last)}"
+        yield f"{frames} are not judged: something pushes or holds ball {ball}"
+    for ball, last in enumerate((len(pushed) - 1 - seen.found[::-1].argmax(axis=0)).tolist()):
+        before, place = seen.places[[last - 1, last], ball].tolist()
+        room = seen.margins(place, last)[3] - (place - before).imag * (last < len(pushed) - 1)
+        if last and seen.sim.scene.laws.gravity[1] > 0 and place.imag > before.imag and room < seen.radii[ball] / 3:
+            yield f"saw no support: ball {ball} falls out of the picture at frame {seen.number(last)}"
     if (end := seen.sim.shot_end) and end.frame >= seen.sim.first_frame + len(seen.sim):
-        notes.append(f"frames from {end.frame} on are not judged: {end.cause} ends the shot")
-    return notes
+        yield f"frames from {end.frame} on are not judged: {end.cause} ends the shot"

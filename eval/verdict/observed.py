@@ -146,7 +146,8 @@ class Observed:
         parts = np.arange(len(self.times)) * _PARTS // len(self.times) == np.arange(_PARTS)[:, None]
         counts = parts.astype(float) @ self.found
         means = parts @ np.nan_to_num(self.sizes) / np.where(counts > BRIEF, counts, np.nan)
-        return plain & ~(np.fmax.reduce(means) > (1 + _FLAT) * np.fmin.reduce(means))
+        flat = plain & ~(np.fmax.reduce(means) > (1 + _FLAT) * np.fmin.reduce(means))
+        return flat & (flat.mean() > 2 / 3)  # where many balls show depth, the rest only happen not to
 
     def margins(self, place: complex, frame: int) -> tuple[float, float, float, float]:
         """From a place to that frame's left, top, right and bottom borders."""

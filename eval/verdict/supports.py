@@ -13,6 +13,7 @@ _TILTS = np.exp(1j * np.radians([0, -8, 8, -17, 17, -28, 28, -40, 40]))
 _ALONG, _DEPTHS = np.linspace(-2, 2, 13), np.linspace(0.2, 2.0, 13)  # radii: where an edge is sought
 _EDGE = 10.0  # levels across an edge, along nearly all of its length
 _TEXTURE = 1.5  # times the usual step thereabouts, which an edge must also exceed
+_GIVE = 0.5, 1.2  # radii by which a ball may seem to sink into a wall, and into a floor that is seen from above it
 _LEVEL = np.cos(np.radians(12))  # an unseen wall is taken to be upright or level
 
 
@@ -85,9 +86,10 @@ class Supports:
     def _is_crossed(self, contact: Contact, normal: complex, width: float) -> bool:
         """Whether any ball is ever inside the surface, which reaches `width` radii to each side."""
         radius = self.seen.radii[contact.span.ball]
+        give = _GIVE[1] if self.falls and dot(normal, -DOWN) > _LEVEL else _GIVE[0]
         offsets = (self.seen.places - contact.place + radius * normal) / normal
         depths, aside = self.seen.radii - offsets.real - contact.place_error, np.abs(offsets.imag)
-        inside = (depths > 0.5 * radius + 0.1 * aside) & (aside < width * radius) & (depths < 3 * width * radius)
+        inside = (depths > give * radius + 0.1 * aside) & (aside < width * radius) & (depths < 3 * width * radius)
         return bool(inside.sum() > 1)
 
     def _is_shown(self, contact: Contact, normals: np.ndarray) -> bool:
