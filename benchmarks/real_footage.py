@@ -3,7 +3,8 @@
     python benchmarks/real_footage.py FOLDER [--part all|tuning|held-out] [--only TEXT ...] [--height PIXELS]
 
 The manifest's `clips` each have a `file`, the number of `balls`, and perhaps a `crop`, the first and last of its
-`frames`, and `marks` of [frame, x, y, radius] on the main ball. Every third clip, by name, is the held-out part.
+`frames`, `marks` of [frame, x, y, radius] on the main ball, and whether it is `lawful`.
+ Every third clip, by name, is the held-out part.
 Times are the least CPU time on one core, over that of decoding the same frames to RGB with PyAV. `--height`
 first encodes each clip again at that size, to time sizes that the folder lacks.
 """
@@ -21,6 +22,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import av
 import cv2
 import numpy as np
+from scipy.stats import bootstrap
 from scorer_scenes import share
 
 from physcorr import InputError, Simulation, score
@@ -96,8 +98,9 @@ def line(row, clip):
         return f"| {row['file']} | {row['refused']} |"
     result, marks = row["score"], " ".join(f"{error:.2f}" for error in row["marks"])
     size, notes = "{}x{}".format(*row["sim"].scene.look.size), f"{result.camera} {result.shot_end or ''}"
+    verdict = f"{clip.get('lawful')}; {result.verdict} {result.plausibility:.2f}: {result.reason}"
     cells = f"{result.balls} of {clip['balls']}", marks, f"{result.scorable}/{result.transitions}", notes.strip()
-    return f"| {row['file']} | {size}x{result.frames} | {' | '.join(cells)} | {row['ratio']:.2f} |"
+    return f"| {row['file']} | {size}x{result.frames} | {' | '.join(cells)} | {row['ratio']:.2f} | {verdict} |"
 
 
 def summarise(rows):
@@ -111,6 +114,25 @@ def summarise(rows):
     print(f"at most 2: {share(ratios <= 2)}")
 
 
+def summarise_verdicts(rows, clips):
+    """A refused clip is unclear, with a plausibility of 0."""
+    groups = [
+        [row.get("score") for row, clip in zip(rows, clips, strict=True) if clip.get("lawful") is label]
+        for label in (True, False)
+    ]
+    if all(groups):
+        called = ([bool(one and one.verdict == "broken") for one in group] for group in groups)
+        print("lawful clips called broken: {}\nbroken clips caught: {}".format(*map(share, called)))
+        print(f"unclear: {share([not row.get('score') or row['score'].verdict == 'unclear' for row in rows])}")
+        values = [[one.plausibility if one else 0 for one in group] for group in groups]
+        interval = bootstrap(values, auc, vectorized=False, method="percentile", rng=0).confidence_interval
+        print(f"AUC: {auc(*values):.3f} ({interval.low:.3f} to {interval.high:.3f})")
+
+
+def auc(lawful, broken):
+    return (1 + np.sign(np.subtract.outer(lawful, broken)).mean()) / 2
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -122,14 +144,19 @@ def main():
     cv2.setNumThreads(1)
     clips = read_manifest(args.folder)
     clips = [clip for n, clip in enumerate(clips) if args.part in ("all", "held-out" if n % 3 == 2 else "tuning")]
-    print("| clip | size | balls | marks, radii | scorable | camera, shot | time over decoding |\n" + "|---" * 7 + "|")
+    print(
+        "| clip | size | balls | marks, radii | scorable | camera, shot | time over decoding | label; verdict |\n"
+        + "|---" * 8
+        + "|"
+    )
     rows = []
-    for clip in (clip for clip in clips if any(text in clip["file"] for text in args.only)):
+    for clip in (clips := [clip for clip in clips if any(text in clip["file"] for text in args.only)]):
         with tempfile.TemporaryDirectory() as scratch:
             folder, own = resized(args.folder, clip, args.height, Path(scratch)) if args.height else (args.folder, clip)
             rows.append(judge(folder, own, args.repeats))
         print(line(rows[-1], clip), flush=True)
     summarise(rows)
+    summarise_verdicts(rows, clips)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,8 @@ def _overlaid(frames: Iterator[np.ndarray], sim: Simulation, violations: Sequenc
         recent = violations[first:stop]
         if not (tracks and tracks.camera_moves):
             cv2.rectangle(picture, _fixed(walls[0]), _fixed(walls[1]), _GREY, 1, cv2.LINE_AA, _SHIFT)
+            for ends in np.reshape(scene.laws.surfaces, (-1, 2, 2)) * scale:
+                cv2.line(picture, _fixed(ends[0]), _fixed(ends[1]), _GREY, 1, cv2.LINE_AA, _SHIFT)
         for ball in np.flatnonzero(np.isfinite(sim.centers[t, :, 0])):
             center, radius = centers[t, ball] * scale, radii[t, ball] * zoom
             blamed = any(violation.ball == ball for violation in recent)

@@ -139,9 +139,10 @@ class PhysicsRM:
 
 def _as_file(video: Any, spare: Path) -> Path:
     """Workers and the cache take files."""
+    clip = open_clip(video)
     if isinstance(video, str | os.PathLike):
         return Path(video)
-    np.save(spare, open_clip(video).read())
+    np.save(spare, clip.read())
     return spare
 
 

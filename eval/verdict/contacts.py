@@ -42,6 +42,7 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     # A passive world that explains nearly all of a clip's contacts can also judge those that arcs are too short for.
     explained = [joint.miss < 1 for joint in joints.values() if joint.kick > 1]
     trusted = seen.flat.mean() > _TRUSTED and sum(explained) >= max(_TRUSTED * (len(explained) - 1), 1)
+    invents = any(each.touched and not each.seen for each in seen.sim.scene.supports)
     radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
     partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
@@ -62,7 +63,7 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
             apart = True  # anything may have happened out of sight
         elif last - first > _LONGEST_JOINT or max(joint.kick, jump) < _NOTABLE or not joint.timed:
             pass
-        elif joint.miss < 1 and (near or joint.chords):
+        elif joint.miss < 1 and (joint.chords or (near and not invents)):
             pass  # the arcs are too short to tell, but a passive world does just this
         elif jump > 1 and not (near and (joint.gap < joint.travel + radii[ball] or not seen.flat[ball])):
             fault = seen.fault("jumped", joint.frame, ball, f"by {joint.gap / seen.radii[ball]:.1f} radii", jump)

@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
+import drawn
 import numpy as np
 import pytest
 from PIL import Image
@@ -224,3 +226,30 @@ def test_a_ball_and_a_range_of_frames_from_the_command_line_or_a_manifest(run, t
 def test_a_wrong_point_range_or_detector_gets_one_line(run, tmp_path, option, cause):
     printed = run(f"score {next(tmp_path.glob('true/*0.mp4'))} {option}", 2).err
     assert cause in printed and printed.count("\n") == 1
+
+
+def test_the_verdict_comes_first_and_survives_the_clips_own_tracks(capsys):
+    times, table = np.arange(60) / 30, np.repeat(drawn.plain()[None], 60, axis=0)
+    table[:, 150:] = 70
+    for frame, tip in zip(table, np.minimum(5 * np.arange(60) - 20, 52).clip(0), strict=True):
+        frame[58:62, :tip] = 40
+    struck = np.vstack([drawn.line((60, 60), (0, 0), 15), drawn.line((60, 60), (3, 0), 45)])
+    write_video("struck.mp4", drawn.clip(table, (struck, 8, drawn.RED)), 30)
+    for name, floor in (("floor", 142), ("unseen", 110)):
+        write_video(
+            f"{name}.mp4", drawn.clip(table[-1], (drawn.bounce(times, floor, start=(80, 40)), 8, drawn.RED)), 30
+        )
+    Path("clips.csv").write_text("video,view,ball diameter\nstruck.mp4,Top,\nfloor.mp4,side,0.2616\nunseen.mp4,,\n")
+    results = []
+    for line in ("score clips.csv --json --tracks tracks.csv --csv scores.csv", "score tracks.csv --json"):
+        assert main(line.split()) == 0
+        results.append([json.loads(row) for row in capsys.readouterr().out.splitlines()])
+    assert list(results[0][0])[:4] == ["video", "verdict", "reason", "plausibility"]
+    assert [len(row["not_judged"]) for row in results[0]] == [1, 0, 1]
+    for own, again in zip(*results, strict=True):
+        assert (again["verdict"], again["reason"]) == ("lawful", own["reason"])
+        assert again["plausibility"] == pytest.approx(own["plausibility"], abs=0.005)
+    with Path("scores.csv").open(encoding="utf-8-sig") as file:
+        top, side, _ = csv.DictReader(file)
+    assert top["gravity"] == top["gravity_m_s2"] == "" and float(side["gravity_m_s2"]) == pytest.approx(9.81, rel=0.02)
+    assert float(side["gravity_low"]) < 600 / 8 < float(side["gravity_high"])

@@ -5,11 +5,14 @@ import sys
 
 import numpy as np
 import pytest
+import reward_gaming
+import torch
 
+from physcorr import InputError
 from physcorr.dpo.reward import Calibration, Candidate, PhysicsRM, RolloutJudge, SubjectConsistency
 from physcorr.dpo.reward.faults import FAULTS, broken_path
 from physcorr.dpo.reward.fitting import fit_calibration
-from physcorr.sim import billiards, draw
+from physcorr.sim import billiards, billiards_path, draw
 from physcorr.tracking import Detections
 from physcorr.video import open_clip, write_video
 
@@ -24,6 +27,7 @@ def test_the_default_reward_ranks_each_true_clip_above_its_broken_copies(planted
     for true, *broken in rewards:
         assert true.physcore > max(each.physcore for each in broken)
         assert true.subject is None
+    rewards = np.reshape(PhysicsRM(RolloutJudge("billiards"))(clips), (5, 6))
     steps = [[each.verdict.steps for each in case[:5]] for case in rewards]
     assert steps == [[1, 0.5, 0.5, 0, 0.5]] * 5
 
@@ -142,4 +146,26 @@ def test_the_rollout_judge_takes_a_detector_and_its_cache_knows_which(planted):
         [RolloutJudge("billiards", each) for each in (None, Blind())],
     )
     seen, unseen = (PhysicsRM(judge)([clip])[0] for judge in judges)
-    assert seen.physcore > 0.9 and "no ball" in unseen.error and judges[0].identity(clip) != judges[1].identity(clip)
+    assert seen.physcore > 0.9 and unseen.physcore == 0 and judges[0].identity(clip) != judges[1].identity(clip)
+
+
+def test_a_batch_of_tensors_arrays_or_paths_gets_one_finite_value_each(tmp_path):
+    true, frozen = (draw(billiards(), path) for path in (billiards_path(3)[0], broken_path(3, "frozen", 1)))
+    clips = np.stack([true, frozen, 0 * true])
+    for name, frames in enumerate(clips):
+        write_video(tmp_path / f"{name}.mp4", frames, 15)
+    tensors = torch.from_numpy(clips).permute(0, 4, 1, 2, 3) / 127.5 - 1
+    for batch in (clips, tensors, [str(tmp_path / f"{name}.mp4") for name in range(3)]):
+        values = PhysicsRM()(batch)
+        assert values.shape == (3,) and values[0] > 0.9 > 0.5 > values[1] > values[2] == 0
+    with pytest.raises(InputError, match="takes a batch"):
+        PhysicsRM()(true)
+    with pytest.raises(InputError, match=r"absent\.mp4"):
+        PhysicsRM()([tmp_path / "absent.mp4"])
+
+
+@pytest.mark.parametrize("attack", reward_gaming.ATTACKS)
+def test_a_disguised_fault_earns_less_than_the_lawful_clip(attack):
+    knobs = np.random.default_rng(0).uniform(0.2, 0.8, (2, len(reward_gaming.KNOBS))) * [[1] * 3 + [0] * 6, [1] * 9]
+    lawful, *attacks = PhysicsRM()([reward_gaming.draw(0), *(reward_gaming.draw(0, attack, each) for each in knobs)])
+    assert lawful > max(attacks)
