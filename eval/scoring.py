@@ -224,7 +224,9 @@ def _departure(sim: Simulation, errors: _Errors, ranking_error: float) -> Violat
 def seen_supports(sim: Simulation) -> np.ndarray:
     """(T, N) the contacts at which the verdict finds a surface in the picture."""
     ticks, even, _ = _clocked(sim)
-    return judge(sim, even, ticks).supports
+    # Tracks have no picture, so their fit may explain other contacts, and leave other ones to ask about.
+    unexplained = replace(even, misses=np.full_like(even.misses, np.nan))
+    return judge(sim, even, ticks).supports | judge(sim, unexplained, ticks).supports
 
 
 def on_own_clock(scene: Scene, clip: Clip) -> Scene:

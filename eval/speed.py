@@ -15,6 +15,7 @@ from ..sim.exact import HOP
 HORIZON = 5  # frames
 _STILL_PIXELS = 0.15  # a frame: below this RMS speed, nothing should move
 _STILL_SHARE = 0.15  # nor below this share of the clip's top speed
+_MOST_DRIFT = 10.0  # in the log of the energy
 _TOLERANCE = 0.1  # of the speed: what the noise of many bounces may add up to
 
 
@@ -29,6 +30,9 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     """From the visible balls' repaired velocities, weighted by mass, and their rollouts over 1 and `HORIZON` frames."""
     scene, frames, first = sim.scene, len(sim), min(sim.scene.context, len(sim) - 1)
     moving = sim.seen & np.isfinite(sim.misses[..., 0])
+    # A ball that reaches out of an open side may meet one that has left the picture.
+    margins = np.concatenate([sim.centers, scene.world_size - sim.centers], axis=2)[..., np.isinf(scene.laws.walls)]
+    moving &= ~(margins < scene.laws.radii[:, None]).any(axis=2)
     if not moving[first:].any():
         return Speed(None, 0.0, None)
     still = max(_STILL_PIXELS / scene.pixels_per_unit, 2 * HOP * np.hypot(*scene.laws.gravity) / scene.fps**2)
@@ -40,7 +44,8 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     observed, predicted = (
         (weights * np.where(counted, _squares(each.velocities), 0)).sum(axis=1) for each in (sim, later)
     )
-    totals = np.cumsum([observed, (predicted + 2 * floor) / kept[sources] - 2 * floor, weights.sum(axis=1)], axis=1)
+    predicted = ((predicted + 2 * floor) / kept[sources] - 2 * floor) * counted.any(axis=1)
+    totals = np.cumsum([observed, predicted, weights.sum(axis=1)], axis=1)
     observed, predicted, mass = np.diff(totals[:, np.maximum(np.linspace(0, frames, 5).round().astype(int) - 1, 0)])
     squares = predicted.clip(0) / np.maximum(mass, 1e-300)
     judged = np.flatnonzero(squares > max(still**2, _STILL_SHARE**2 * squares.max()))
@@ -48,7 +53,8 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     # The linear term outweighs what slowing saves; the square makes a frozen clip cost as much as lost balls.
     wrong = 1 - np.minimum(ratios, 1 / np.maximum(ratios, 1e-9))
     beyond = (wrong - _TOLERANCE).clip(0) / (1 - _TOLERANCE)
-    penalty = (np.sqrt(squares[judged]) / scene.fps * wrong + scene.diagonal * beyond**2).max(initial=0.0)
+    steps = (np.sqrt(squares[judged]) / scene.fps).clip(max=scene.diagonal / HORIZON)
+    penalty = (steps * wrong + scene.diagonal * beyond**2).max(initial=0.0)
     return Speed(float(ratios[-1]) if 3 in judged else None, float(penalty), loss)
 
 
@@ -70,7 +76,9 @@ def _energy_kept(
     # A ball that has all but stopped has too little energy for a ratio.
     floor = max(laws.masses.mean() * still**2, laws.lossy * _STILL_SHARE**2 * lawful.max())
     loss = 1 - np.prod((lawful + floor) / (before + floor)) if laws.lossy else 0.0
-    return np.cumprod((now + floor) / (lawful + floor)), floor, float(np.clip(loss, 0, 1))
+    # Laws that were fitted to this very clip have no account to keep: their own small errors would add up.
+    logs = np.cumsum(np.log((now + floor) / (lawful + floor))) * (sim.given or sim.scene.origin != "fitted")
+    return np.exp(logs.clip(-_MOST_DRIFT, _MOST_DRIFT)), floor, float(np.clip(loss, 0, 1))
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

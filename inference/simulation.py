@@ -205,6 +205,7 @@ def retimed(sim: Simulation, ticks: np.ndarray) -> Simulation:
         name=sim.name,
         first_frame=sim.first_frame,
         start=sim.start,
+        given=sim.given,
         extras=on_source_clock(sim.extras, ticks, 0),
     )
 

@@ -26,14 +26,14 @@ def describe(scene: Scene) -> list[str]:
     gravity = "gravity ({:.3g}, {:.3g}) units/s^2, y down".format(*laws.gravity) if any(laws.gravity) else "no gravity"
     gravity += unmeasured("gravity")
     drag = (f"drag {laws.drag:.3g}/s" if laws.drag else "no drag") + unmeasured("drag")
-    drag += f"; rolling friction {laws.friction:.3g} units/s^2{unmeasured('friction')}" * (laws.friction > 0)
+    drag += f"; rolling friction {laws.friction:.3g} units/s^2{unmeasured('friction')}" * bool(laws.friction)
     losses = {
         "in a head-on collision": 1 - laws.restitution**2,
         "in a square bounce off a wall": 1 - laws.wall_restitution**2,
         "each second to drag": -np.expm1(-2 * laws.drag),
     }
     parts = [f"{share:.0%} {where}" for where, share in losses.items() if share > 0]
-    lost = ", ".join(parts + ["all of a rolling ball's, in time"] * (laws.friction > 0))
+    lost = ", ".join(parts + ["all of a rolling ball's, in time"] * bool(laws.friction))
     measured = ", ".join(
         f"{name.replace('_', ' ')} {found.value:.3g} ({found.low:.3g} to {found.high:.3g}) {unit}".rstrip()
         for name, unit in ESTIMATE_UNITS.items()

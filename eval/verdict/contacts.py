@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runs.compiled import compiled
-from .arcs import Arc
+from .arcs import FREE, Arc
 from .joints import KICK, SIGMAS, Joint, join
 from .observed import Observed, Span, Violation, spans
 from .supports import Supports, dot
@@ -42,6 +42,7 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     # A passive world that explains nearly all of a clip's contacts can also judge those that arcs are too short for.
     explained = [joint.miss < 1 for joint in joints.values() if joint.kick > 1]
     trusted = seen.flat.mean() > _TRUSTED and sum(explained) >= max(_TRUSTED * (len(explained) - 1), 1)
+    named: dict[tuple[int, int], list[int]] = defaultdict(list)  # the frames of each pair's wrong collisions
     invents = any(each.touched and not each.seen for each in seen.sim.scene.supports)
     radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
@@ -75,7 +76,9 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
             ends = [end for each in (joint, *theirs) for end in each.span[1:]]
             if set(partners[min(ends) + 1 : max(ends) + 1, [ball, other]].ravel().tolist()) <= {ball, other, _NOBODY}:
                 nearest = min(theirs, key=lambda each: abs(each.time - joint.time), default=None)
-                fault = _judge_collision(seen, joint, other, nearest, supports)
+                echo = any(abs(joint.frame - frame) <= FREE for frame in named[other, ball])
+                fault = None if echo else _judge_collision(seen, joint, other, nearest, supports)
+                named[ball, other] += [joint.frame] if fault and fault.severity > 1 else []
         if fault and fault.kind in _PUSHES and seen.pushed[first : last + 1, ball].any():
             result.pushes.extend([joint.span] * (fault.severity > 1))
             apart, fault = apart or fault.severity > 1, None
@@ -135,7 +138,7 @@ def _judge_collision(
         place, span = complex(path[0]) + velocity * (joint.time - times[0]), Span(other, first, last)
         theirs = joint._replace(span=span, place=place, arriving=velocity, leaving=velocity, kick=0.0)
         theirs = theirs._replace(speed_error=SIGMAS * seen.noise[first, other] / seen.step, place_error=0.0)
-    elif (theirs.kick, other) > (joint.kick, ball):
+    elif (theirs.kick, other) > (joint.kick, ball) and theirs.miss > 1:
         return None  # it is judged from the other side
     later = joint.time - theirs.time
     line = joint.place - theirs.place - later * (theirs.arriving if later < 0 else theirs.leaving)

@@ -61,6 +61,7 @@ class Supports:
     def _normals(self, contact: Contact) -> list[complex]:
         """Those of the surfaces that could have given the impulse."""
         normals = (contact.push * _TILTS).tolist()
+        normals += [each for each in _BORDER_NORMALS if dot(contact.push, each) > _FRICTION_CONE]  # as in a corner
         if not self.seen.flat[contact.span.ball]:
             return normals  # in perspective, a ball may pass in front of the place where it bounced
         return [each for each in normals if self._stops(contact, each) and not self._is_crossed(contact, each, 1.0)]

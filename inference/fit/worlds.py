@@ -203,13 +203,13 @@ class Problem:
         """A world in the scene's units and seconds."""
         found, unit = physics_of(numbers, self.radii), 1 / self.scene.pixels_per_unit
         left, top, right, bottom = (place * unit for place in found.walls)
-        pull = unit * self.rate**2
+        pull = float(unit * self.rate**2)
         return replace(
             Laws(found.radii * unit, found.masses / found.masses.min(), (left, top, right, bottom)),
             gravity=(found.gravity[0] * pull, found.gravity[1] * pull),
             restitution=found.restitution,
             wall_restitution=found.wall_restitution,
-            drag=found.drag * self.rate,
+            drag=float(found.drag * self.rate),
             friction=found.friction * pull,
             surfaces=tuple(Surface(*ends) for ends in (found.surfaces * unit).tolist()),
             pendulums=tuple(Pendulum(int(row[0]), *(row[1:] * unit).tolist()) for row in found.pendulums),

@@ -31,12 +31,20 @@ def test_a_look_changes_neither_the_count_nor_the_centres(look):
     assert verdict["said"] == []
 
 
-@pytest.mark.parametrize("look", ["numbered", "motion blur", "pulsing and squashed"])
+@pytest.mark.parametrize("look", ["numbered", "motion blur", "flickering"])
 def test_a_look_hides_no_turn(look):
     radii, path = true_path(2)
     back = np.concatenate([path[:13], path[11::-1]])
     violations = score(open_clip(render(look, 2, radii, back), fps=FPS)).violations
     assert violations and all(abs(violation.frame - 13) <= 1 for violation in violations)
+
+
+def test_a_turn_of_balls_that_may_change_their_depth_is_put_down_to_an_unseen_support():
+    radii, path = true_path(2)
+    result = score(
+        open_clip(render("pulsing and squashed", 2, radii, np.concatenate([path[:13], path[11::-1]])), fps=FPS)
+    )
+    assert "support that is not seen" in result.reason and result.plausibility < 0.9
 
 
 def test_a_ball_that_is_gone_for_one_frame_in_the_open_is_named():

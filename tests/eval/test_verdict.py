@@ -76,7 +76,7 @@ def test_neither_rate_nor_resolution_changes_the_judgement(restitution, verdict)
         (bouncing(TIMES, 1.06), "gained energy"),
         (BOUNCE * (1, -1) + (0, FLOOR + RADIUS), "gained energy"),
         (bouncing(np.minimum(TIMES, 1.3 + (TIMES - 1.3) / 2), 0.95, gravity=1500), "fell wrongly"),
-        (np.vstack([BOUNCE[:30], BOUNCE[30:] + (30, 0)]), "jumped"),
+        (np.vstack([BOUNCE[:30], np.add(BOUNCE[30:], (30, 0))]), "jumped"),
         (np.vstack([BOUNCE[:30], BOUNCE[30:] * np.nan]), "vanished"),
         (line((120, 15), (0, 3), 45), "fell wrongly"),
     ],
