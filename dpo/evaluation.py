@@ -25,7 +25,7 @@ from .sources import Source
 EVALUATION_FORMAT = 1
 RECORD, TABLE, PAGE = "evaluation.json", "results.csv", "index.html"
 BOTH_VALID = "rollout_5_valid_in_both"
-_MEASURES = (RANKED, "lawful", "rollout_5", BOTH_VALID, "rollout_1", "valid", "speed_ratio", "collisions")
+_MEASURES = ("rollout_5", BOTH_VALID, "rollout_1", "valid", "speed_ratio", "collisions", RANKED, "lawful")
 _PARTS = ("physcore", "subject", "mechanics")
 _NOTE = (
     "change is after less before, over cases, with a 95% interval from low to high. valid is the scorable share of "
