@@ -11,6 +11,7 @@ from ..tracking import CLUTTER, EXTRA, MISSING, OUTSIDE, SEEN, WRONG_COLOR, Foot
 from ..tracking.background import colors_at
 from ..tracking.colors import SAME_COLOR, disc_color, pixel_near, squared_distance
 from ..tracking.discs import (
+    ARC,
     BLUE,
     CERTAIN,
     CONTRAST,
@@ -31,6 +32,7 @@ from ..tracking.roster import Roster
 from .repair import ALL, FREE, WALLS, Belief, blank_belief, correct, predict
 
 _OUT = 0.3  # radii: a centre this far beyond an open side is a guess
+_NO_EDGE = 0.1  # of a disc's outline
 
 
 class _Clip(NamedTuple):
@@ -57,7 +59,9 @@ def follow(
     """
     found, look, frames = footage.stabilised, scene.look, len(footage.poses)
     ranks = _ranks(found.discs, look) if roster is None else roster.ranks
-    ranks = np.where(unobserved[found.frames], IGNORED, ranks)
+    # Where a ball has faded away, the detector's last doubtful disc may linger, with no contrast and no edge.
+    faded = (found.discs[:, [CONTRAST, ARC, SCORE]] < (FOREGROUND, _NO_EDGE, CERTAIN)).all(axis=1)
+    ranks = np.where(unobserved[found.frames] | faded, IGNORED, ranks)
     arrivals, resumes = np.full(scene.balls, -1), np.full(len(ranks), -1)
     for n, ball in enumerate(roster.balls if roster is not None and scene.origin == "fitted" else ()):
         arrivals[n], resumes[[piece.rows[0] for piece in ball]] = ball[0].rows[0], n

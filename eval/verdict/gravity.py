@@ -74,7 +74,9 @@ def _moments(seen: Observed, arcs: list[Arc], contacts: Contacts) -> _Moments | 
             continue
         spell, last = spell + (last != arc.ball or (arc.ball, arc.first) in contacts.breaks), arc.ball
         height, depth = _HEIGHT * arc.size + 2 * arc.noise, 0.0 if seen.flat[arc.ball] else math.log(arc.size)
-        times = [arc.start, arc.slowest, arc.end] if arc.sightings >= FREE else [arc.middle] * (arc.sightings > 2)
+        # A short arc's ends are poorly known, and a chord may hold a bounce.
+        times = [arc.start, arc.slowest, arc.end] if arc.sightings > FREE + 1 else [arc.middle] * (arc.sightings > 2)
+        times = [arc.slowest] if len(times) == 1 and arc.tops_out else times
         for time in dict.fromkeys(times):
             speed, share = abs(arc.velocity_at(time)), (time - arc.start) / arc.duration
             error = _SPEED * speed + arc.velocity_error * (0.6 + 1.4 * abs(2 * share - 1))

@@ -1,7 +1,7 @@
 """The verdict on a tracked clip, and its plausibility."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ...inference import Simulation
 from ...tracking import SEEN
+from ...tracking.link import CLEAN_DOUBT
 from .arcs import Arc, find_arcs
 from .contacts import judge_contacts
 from .gravity import falls, judge_gravity
@@ -24,6 +25,9 @@ _LEAST_FOLLOWED = 0.6  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
 _EXCUSE = 0.45  # the severity of having to assume a support, or a push
+_ROUGH = 0.015, 0.035  # radii: the usual miss of the simulator on a drawing, and on filmed or generated footage
+_ROUGH_ALLOWANCE = 0.6
+_LONG_TRAVEL = 500.0  # radii
 _OBEYED = 0.25  # of the departure from given laws that would be a fault
 _SAME_FAULT = 0.12  # seconds within which one ball's faults are one
 
@@ -51,7 +55,12 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
     """Test what holds in every passive scene. `departure` is from given laws; see `Observed.of` for the rest."""
     seen, departed = Observed.of(sim, even, ticks), departure.severity if departure else 0.0
     motion = _obeyed(seen) if departure and departed < _OBEYED and misses_nothing(seen) else _motion(seen)
-    findings, travel = [*judge_persistence(seen), *motion.findings], float(motion.travel.sum())
+    travel = float(motion.travel.sum())
+    allowance = _allowance(seen, travel)
+    findings = [
+        replace(each, severity=round(each.severity / allowance, 3))
+        for each in (*judge_persistence(seen), *motion.findings)
+    ]
     violations = _once([each for each in findings if each.severity > 1], _SAME_FAULT / seen.step)
     violations = violations or ([departure] if departure and departed > 1 else [])
     notes = [*motion.assumptions, *_not_judged(seen, motion.pushed)]
@@ -104,6 +113,15 @@ def _obeyed(seen: Observed) -> _Motion:
     return _Motion([], travel, seen.found, np.zeros_like(seen.found), [], np.zeros(seen.sim.status.shape, bool))
 
 
+def _allowance(seen: Observed, travel: float) -> float:
+    """What every tolerance is multiplied by: tracking errs more often in rough footage, among many balls, and over long."""
+    moving = np.abs(np.diff(seen.places, axis=0, prepend=np.nan)) > seen.noise * 2
+    misses = ((seen.misses - CLEAN_DOUBT) / seen.radii)[moving & np.isfinite(seen.misses)]
+    rough = np.interp(np.median(misses), _ROUGH, (0, 1)) if misses.size else 0.0
+    crowd, length = np.log2(max(len(seen.radii) / 2, 1)), np.log10(max(travel / _LONG_TRAVEL, 1))
+    return float(1 + rough * (_ROUGH_ALLOWANCE + crowd / 3) + length / 3)
+
+
 def _trust(seen: Observed, findings: list[Violation], excused: bool) -> float:
     """From 1 down to 0, as a lawful clip comes near to a fault, or could hide one.
 
@@ -141,7 +159,11 @@ def _travel(seen: Observed, arcs: list[Arc]) -> np.ndarray:
         if before.ball == after.ball and lengths[n] + lengths[n + 1]:
             speeds = abs(before.velocity_at(before.end)), abs(after.velocity_at(after.start))
             lengths[n] += min(speeds) * min(after.start - before.end, 2 * seen.step)
-    return np.bincount([arc.ball for arc in arcs], lengths, len(seen.radii)) / seen.radii
+    # Many short arcs each lose a little to the noise, but a ball covers at least the width of its path.
+    width = np.nan_to_num(np.fmax.reduce(seen.places.real) - np.fmin.reduce(seen.places.real))
+    height = np.nan_to_num(np.fmax.reduce(seen.places.imag) - np.fmin.reduce(seen.places.imag))
+    least = np.maximum(width, height) - 6 * np.where(seen.found, seen.sigmas, 0).max(axis=0)
+    return np.maximum(np.bincount([arc.ball for arc in arcs], lengths, len(seen.radii)), least) / seen.radii
 
 
 def _not_judged(seen: Observed, pushed: np.ndarray) -> Iterator[str]:

@@ -57,6 +57,7 @@ def _absences(seen: Observed) -> Iterator[Violation]:
         behind = np.abs(seen.places[first] - ahead) < seen.radii  # another ball may hide it
         if seen.excused[first : last + 1, ball].all() or behind.any() or seen.pushed[first - 1, ball]:
             continue
+        lapse += last + 1 == len(seen.times)  # a last frame may be the first of a cut or a fade
         if not min(seen.margins(ahead, first)) < 0:
             yield seen.fault("vanished", first, ball, _lasting(frames), frames / lapse)
 
