@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runs.compiled import compiled
+from ...tracking import MISSING
 from .arcs import FREE, Arc
 from .joints import KICK, SIGMAS, Joint, join
 from .observed import Observed, Span, Violation, spans
@@ -48,7 +49,7 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
     partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
     result, previous = (
-        Contacts(list(_passes(seen)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)),
+        Contacts(list(_passes(seen, arcs, trusted)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)),
         None,
     )
     for arc, joint in joints.items():
@@ -169,10 +170,15 @@ def _judge_collision(
     return seen.fault("gained energy", joint.frame, ball, f"it leaves ball {other} faster than they met", severity)
 
 
-def _passes(seen: Observed) -> Iterator[Violation]:
+def _passes(seen: Observed, arcs: list[Arc], trusted: bool) -> Iterator[Violation]:
     """Two balls in one place. Where either changes its depth, it may only be in front of the other."""
-    solid = np.where(seen.flat, seen.places, np.nan)
-    depths, others = _deepest_overlaps(solid, seen.radii, seen.noise)
+    solid = np.where(seen.flat | trusted, seen.places, np.nan)
+    # A ball that is lost behind another is carried on along its arc.
+    for arc in (arc for arc in arcs if arc.sightings >= FREE and (seen.flat[arc.ball] or trusted)):
+        for frame in range(arc.first, min(arc.last + FREE, len(solid))):
+            if seen.status[frame, arc.ball] == MISSING:
+                solid[frame, arc.ball] = arc.at(seen.times[frame])
+    depths, others = _deepest_overlaps(solid, seen.radii, np.where(seen.found, seen.noise, 0))
     named: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
     for ball, first, last in sorted(spans(depths > 0), key=lambda span: span.first):
         frame = first + int(depths[first : last + 1, ball].argmax())

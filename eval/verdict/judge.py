@@ -114,7 +114,7 @@ def _obeyed(seen: Observed) -> _Motion:
 
 
 def _allowance(seen: Observed, travel: float) -> float:
-    """What every tolerance is multiplied by: tracking errs more often in rough footage, among many balls, and over long."""
+    """What every tolerance is multiplied by: tracking errs more in rough footage, in a crowd, and over a long way."""
     moving = np.abs(np.diff(seen.places, axis=0, prepend=np.nan)) > seen.noise * 2
     misses = ((seen.misses - CLEAN_DOUBT) / seen.radii)[moving & np.isfinite(seen.misses)]
     rough = np.interp(np.median(misses), _ROUGH, (0, 1)) if misses.size else 0.0
