@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...inference.repair import HIT_BALL
 from ...runs.compiled import compiled
 from ...tracking import MISSING
 from .arcs import FREE, Arc
@@ -47,7 +48,7 @@ def judge_contacts(seen: Observed, arcs: list[Arc], supports: Supports) -> Conta
     invents = any(each.touched and not each.seen for each in seen.sim.scene.supports)
     radii = seen.radii * (1 + np.where(seen.flat & trusted, *_TOUCH))
     partners = _within_reach(seen.places, _reaches(seen, arcs), radii)
-    partners[seen.struck & (partners == _NOBODY)] = _SEVERAL
+    partners[(seen.hits & HIT_BALL > 0) & (partners == _NOBODY)] = _SEVERAL
     result, previous = (
         Contacts(list(_passes(seen, arcs, trusted)), set(), [], partners != _NOBODY, np.zeros(partners.shape, bool)),
         None,

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...inference import Simulation
-from ...inference.repair import HIT_BALL
 from ...tracking import OUTSIDE
 from ...tracking.link import BRIEF, CLEAN_DOUBT
 
@@ -63,7 +62,7 @@ class Observed:
     pushed: np.ndarray  # something that is no ball moves against it, at about this time
 
     misses: np.ndarray  # how far a ball is from where the scene's laws take it from the frame before, or NaN
-    struck: np.ndarray  # by those laws, it met another ball on the way
+    hits: np.ndarray  # what it met on the way, by those laws; see `Simulation.hits`
 
     @classmethod
     def of(cls, sim: Simulation, even: Simulation, ticks: np.ndarray) -> "Observed":
@@ -82,7 +81,7 @@ class Observed:
             pushed = counts[np.minimum(kept + 1, len(sim) - 1)] > before
         sigmas = (doubts + CLEAN_DOUBT) / 3
         rows = np.cumsum(ticks)[kept] - 1
-        by_laws = np.linalg.norm(even.misses[rows], axis=2) * scale, even.hits[rows] & HIT_BALL > 0
+        by_laws = np.linalg.norm(even.misses[rows], axis=2) * scale, even.hits[rows]
         return cls(sim, kept, times[kept], places, sizes, radii, sigmas, sim.status[kept], doubts > 0, pushed, *by_laws)
 
     @property
