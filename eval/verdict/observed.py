@@ -122,6 +122,11 @@ class Observed:
         return np.hypot(self.sigmas, np.maximum(of_place, np.clip(2 * of_time, *_TIMING) * steps))
 
     @property
+    def foreign(self) -> bool:
+        """Whether the tracks are another tracker's, which say nothing of the picture."""
+        return self.sim.tracks is None and self.sim.supports is None
+
+    @property
     def uneven(self) -> bool:
         """Whether frames were repeated."""
         return len(self.frames) < len(self.sim)

@@ -40,7 +40,7 @@ def _lasting(frames: int) -> str:
 def _worst_sigma(seen: Observed, ball: int, first: int, last: int) -> float:
     """Of the sightings just before and after these frames."""
     around = slice(max(first - BRIEF, 0), last + BRIEF + 1), ball
-    return float(seen.sigmas[around][seen.found[around]].max(initial=0))
+    return float((seen.noise if seen.foreign else seen.sigmas)[around][seen.found[around]].max(initial=0))
 
 
 def _absences(seen: Observed) -> Iterator[Violation]:

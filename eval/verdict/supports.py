@@ -41,8 +41,7 @@ class Supports:
         """
         if self._is_at_border(contact) or self._is_seen(contact, normals := self._normals(contact)):
             return True
-        sim = self.seen.sim
-        unknown = not self.seen.flat[contact.span.ball] or (sim.tracks is None and sim.supports is None)
+        unknown = not self.seen.flat[contact.span.ball] or self.seen.foreign
         for normal in normals:
             floor = self.falls and dot(normal, -DOWN) > _FRICTION_CONE
             level = max(abs(normal.real), abs(normal.imag)) > _LEVEL
