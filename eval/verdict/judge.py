@@ -119,7 +119,7 @@ def _allowance(seen: Observed, travel: float) -> float:
     misses = ((seen.misses - CLEAN_DOUBT) / seen.radii)[moving & np.isfinite(seen.misses)]
     rough = np.interp(np.median(misses), _ROUGH, (0, 1)) if misses.size else 0.0
     crowd, length = np.log2(max(len(seen.radii) / 2, 1)), np.log10(max(travel / _LONG_TRAVEL, 1))
-    return float(1 + rough * (_ROUGH_ALLOWANCE + crowd / 3) + length / 3)
+    return float(1 + rough * (_ROUGH_ALLOWANCE + crowd / 3) + max(crowd - 2, 0) / 4 + length / 3)
 
 
 def _trust(seen: Observed, findings: list[Violation], excused: bool) -> float:

@@ -34,13 +34,13 @@ def touching(seen: Observed, joint: Joint, radii: np.ndarray) -> set[int]:
 
 def passes(seen: Observed, arcs: list[Arc], trusted: bool) -> Iterator[Violation]:
     """Two balls in one place. Where either changes its depth, it may only be in front of the other."""
-    solid = np.where(seen.flat | trusted, seen.places, np.nan)
+    solid, noise = np.where(seen.flat | (trusted & seen.plain), seen.places, np.nan), seen.noise.copy()
     # A ball that is lost behind another is carried on along its arc.
-    for arc in (arc for arc in arcs if arc.sightings >= FREE and (seen.flat[arc.ball] or trusted)):
+    for arc in (arc for arc in arcs if arc.sightings >= FREE and np.isfinite(solid[arc.first, arc.ball])):
         for frame in range(arc.first, min(arc.last + FREE, len(solid))):
             if seen.status[frame, arc.ball] == MISSING:
-                solid[frame, arc.ball] = arc.at(seen.times[frame])
-    depths, others = _deepest_overlaps(solid, seen.radii, np.where(seen.found, seen.noise, 0))
+                solid[frame, arc.ball], noise[frame, arc.ball] = arc.at(seen.times[frame]), SIGMAS * arc.noise
+    depths, others = _deepest_overlaps(solid, seen.radii, noise)
     named: dict[frozenset[int], int] = {}  # for each pair, where its last overlap ended
     for ball, first, last in sorted(spans(depths > 0), key=lambda span: span.first):
         frame = first + int(depths[first : last + 1, ball].argmax())

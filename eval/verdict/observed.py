@@ -143,14 +143,18 @@ class Observed:
         return (bends[:-1] + bends[1:])[: len(self.times)] / 2
 
     @cached_property
+    def plain(self) -> np.ndarray:
+        """(N,) whether a ball is mostly plain to see. One that is not may be a round piece of the scenery."""
+        return quantiles(np.where(self.found, self.sigmas, np.nan), 0.5) < _PLAIN * self.radii + CLEAN_DOUBT
+
+    @cached_property
     def flat(self) -> np.ndarray:
         """(N,) whether a ball surely keeps its size, so that the picture shows all of its motion."""
-        plain = quantiles(np.where(self.found, self.sigmas, np.nan), 0.5) < _PLAIN * self.radii + CLEAN_DOUBT
         # The trend counts, since the outline of a generated ball may pulse.
         parts = np.arange(len(self.times)) * _PARTS // len(self.times) == np.arange(_PARTS)[:, None]
         counts = parts.astype(float) @ self.found
         means = parts @ np.nan_to_num(self.sizes) / np.where(counts > BRIEF, counts, np.nan)
-        flat = plain & ~(np.fmax.reduce(means) > (1 + _FLAT) * np.fmin.reduce(means))
+        flat = self.plain & ~(np.fmax.reduce(means) > (1 + _FLAT) * np.fmin.reduce(means))
         return flat & (flat.mean() > 2 / 3)  # where many balls show depth, the rest only happen not to
 
     def margins(self, place: complex, frame: int) -> tuple[float, float, float, float]:
