@@ -15,6 +15,7 @@ from ..sim.exact import HOP
 HORIZON = 5  # frames
 _STILL_PIXELS = 0.15  # a frame: below this RMS speed, nothing should move
 _STILL_SHARE = 0.15  # nor below this share of the clip's top speed
+_LET_GO = 0.1  # radii from its first place
 _MOST_DRIFT = 10.0  # in the log of the energy
 _TOLERANCE = 0.1  # of the speed: what the noise of many bounces may add up to
 
@@ -39,6 +40,9 @@ def measure_speed(sim: Simulation, next_frame: Simulation, later: Simulation) ->
     still *= scene.fps
     kept, floor, loss = _energy_kept(sim, next_frame, moving, still)
     sources = source_frames(frames, HORIZON)
+    if _is_own_fit(sim):  # such laws say nothing of a ball that is held until it is let go
+        held = np.logical_and.accumulate(_squares(sim.centers - sim.centers[0]) < (_LET_GO * scene.laws.radii) ** 2)
+        moving &= ~held[sources] | (not any(scene.laws.gravity))
     counted = moving & sim.seen[sources] & np.isfinite(later.velocities[..., 0]) & (np.arange(frames) >= first)[:, None]
     weights = counted * scene.laws.masses
     observed, predicted = (
@@ -77,8 +81,12 @@ def _energy_kept(
     floor = max(laws.masses.mean() * still**2, laws.lossy * _STILL_SHARE**2 * lawful.max())
     loss = 1 - np.prod((lawful + floor) / (before + floor)) if laws.lossy else 0.0
     # Laws that were fitted to this very clip have no account to keep: their own small errors would add up.
-    logs = np.cumsum(np.log((now + floor) / (lawful + floor))) * (sim.given or sim.scene.origin != "fitted")
+    logs = np.cumsum(np.log((now + floor) / (lawful + floor))) * (not _is_own_fit(sim))
     return np.exp(logs.clip(-_MOST_DRIFT, _MOST_DRIFT)), floor, float(np.clip(loss, 0, 1))
+
+
+def _is_own_fit(sim: Simulation) -> bool:
+    return sim.scene.origin == "fitted" and not sim.given
 
 
 def _squares(vectors: np.ndarray) -> np.ndarray:

@@ -70,8 +70,8 @@ class _JointJudge:
 
     def __call__(self, joint: Joint) -> Violation | None:
         seen, (ball, first, last) = self.seen, joint.span
-        crowded = (self.partners[first + 1 : last + 1, ball] != NOBODY).any()
-        sure = self.trusted and joint.miss > _MISSED * (1 + crowded) and seen.found[first : last + 1, ball].all()
+        crowded = bool((self.partners[first + 1 : last + 1, ball] != NOBODY).any())
+        sure = self.trusted and joint.miss > _MISSED * (1 + crowded) and bool(seen.found[first : last + 1, ball].all())
         if last - first > _LONGEST_JOINT or not joint.timed:
             return None
         if joint.miss < 1 and (joint.chords or (crowded and not self.invents)):

@@ -168,6 +168,11 @@ def test_a_pendulum_and_a_ball_that_rolls_to_a_stop_are_lawful_and_a_circle_is_n
     assert tracked(np.column_stack([120 + 50 * np.sin(2 * TIMES), 90 + 50 * np.cos(2 * TIMES)])).verdict == "broken"
 
 
+def test_a_ball_that_is_held_and_then_dropped_ranks_near_the_floor():
+    result = tracked(bouncing((TIMES - 1).clip(0), pace=0))
+    assert result.verdict == "lawful" and result.ranking_error < 0.05
+
+
 def test_given_laws_must_hold_too():
     sim = Simulation.from_tracks(BOUNCE[:, None], size=SIZE, radii=RADIUS, fps=30)
     scene = replace(sim.scene, origin="file")
