@@ -75,18 +75,23 @@ def test_neither_rate_nor_resolution_changes_the_judgement(restitution, verdict)
         (BOUNCE[::-1], "gained energy"),
         (bouncing(TIMES, 1.06), "gained energy"),
         (BOUNCE * (1, -1) + (0, FLOOR + RADIUS), "gained energy"),
-        (bouncing(np.minimum(TIMES, 1.3 + (TIMES - 1.3) / 2), 0.95, gravity=1500), "fell wrongly"),
         (np.vstack([BOUNCE[:30], np.add(BOUNCE[30:], (30, 0))]), "jumped"),
         (np.vstack([BOUNCE[:30], BOUNCE[30:] * np.nan]), "vanished"),
         (line((120, 15), (0, 3), 45), "fell wrongly"),
     ],
-    ids=["backward", "gaining", "upward gravity", "weakening gravity", "a jump", "gone", "a steady fall"],
+    ids=["backward", "gaining", "upward gravity", "a jump", "gone", "a steady fall"],
 )
 def test_each_fault_is_broken_and_named(path, kind):
     result = filmed(path)
     assert result.verdict == "broken" and kind in kinds(result)
     assert str(max(result.violations, key=lambda each: each.severity)) in result.reason
     assert result.plausibility < 0.5
+
+
+def test_every_ball_has_the_same_gravity():
+    first = bouncing(TIMES, 0.9, pace=0)
+    assert tracked(first, bouncing(TIMES, 0.9, start=(120, 70), pace=0)).verdict == "lawful"
+    assert "fell wrongly" in kinds(tracked(first, bouncing(TIMES, 0.9, 2.5 * GRAVITY, (120, 70), pace=0)))
 
 
 def test_one_fault_is_reported_once():
