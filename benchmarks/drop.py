@@ -1,6 +1,6 @@
 """The drop model, unguided: how much of its motion can be scored, how lawful that is, and what a clip costs.
 
-    python benchmarks/drop.py [--model DIR] [--cases N] [--seed S] [--steps K] [--workers N]
+    python benchmarks/drop.py --model DIR [--cases N] [--seed S] [--steps K] [--workers N]
 
 Every clip is saved as an MP4 and scored with no scene, as `physcorr score` does. A clip that the scorer refuses counts
 as 0% scorable. The true clips, and the same through the autoencoder, show what the scorer and the latent allow.
@@ -69,7 +69,7 @@ def summary(label, rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--model", default="drop")
+    parser.add_argument("--model", required=True, help="the pipeline that `physcorr train --architecture drop` made")
     parser.add_argument("--cases", type=int, default=64)
     parser.add_argument("--seed", type=int, default=10000)
     parser.add_argument("--steps", type=int)

@@ -21,17 +21,13 @@ def pixel_size(text: str) -> tuple[int, ...]:
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model", "With --prompt and no CLIP, the model starts from the text alone.")
     add = group.add_argument
-    add(
-        "--model",
-        metavar="ID_OR_DIR",
-        help="drop, a diffusers pipeline, or a Wan transformer (the built-in model)",
-    )
+    add("--model", metavar="ID_OR_DIR", help="a diffusers pipeline, or a Wan transformer (the built-in model)")
     add("--vae", metavar="ID_OR_DIR", help="for a Wan transformer alone: its VAE, or a pipeline that has it")
     add("--lora", metavar="DIR", help="a LoRA to put on the model")
-    add("--device", help="such as cpu or cuda:1 (a GPU if there is one; the CPU for the shipped models)")
+    add("--device", help="such as cpu or cuda:1 (a GPU if there is one; the CPU for the built-in and drop models)")
     add("--dtype", choices=("float32", "bfloat16", "float16"), help="(bfloat16 on a GPU, else float32)")
     add("--offload", action="store_true", help="keep each network on the CPU until it is needed")
-    add("--steps", type=whole(1, MOST_STEPS), metavar="K", help="sampler steps (50; 20 for drop)")
+    add("--steps", type=whole(1, MOST_STEPS), metavar="K", help="sampler steps (50; 20 for a drop model)")
     add("--prompt", metavar="TEXT")
     add("--negative-prompt", metavar="TEXT")
     add("--guidance-scale", type=positive_float, metavar="X", help="of classifier-free guidance (the pipeline's own)")

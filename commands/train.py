@@ -1,4 +1,4 @@
-"""`physcorr train`: make a shipped model, a Wan transformer of any size, or the ball detector, from scratch."""
+"""`physcorr train`: make the built-in model, a drop model, a Wan transformer of any size, or the ball detector."""
 
 import argparse
 import os

@@ -29,9 +29,9 @@ def load_model(
 ) -> Adapter:
     """Load a pipeline, frozen and ready to sample. Only safetensors weights are read.
 
-    `model` is a diffusers pipeline's folder or hub id, "drop", or None for the built-in model. A Wan transformer
+    `model` is a diffusers pipeline's folder or hub id, or None for the built-in model. A Wan transformer
     alone, as a folder or one file, needs `vae` and gets the published set-up; so does a Wan pipeline with no text
-    encoder. The default is bfloat16 on a GPU if there is one, but float32 on the CPU for the two shipped models.
+    encoder. The default is bfloat16 on a GPU if there is one, but float32 on the CPU for the built-in and drop models.
     """
     logging.disable_progress_bar()
     source = model_source(model)
