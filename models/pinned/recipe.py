@@ -25,6 +25,7 @@ from .pipeline import SHIFT, PinnedWanAdapter, PinnedWanPipeline
 from .weights import HEAD_WIDTH
 
 LatentSource = Callable[[np.random.Generator], Tensor]  # draws a batch (B, C, F, H, W), on the device
+_LATER = "text_dim", "contexts", "decay"
 _TRAINING_SEEDS = (2**32, 2**62)  # far above those of any case that is tuned or reported on
 
 
@@ -61,12 +62,12 @@ class WanRecipe:
         )
 
     def untrained(self, channels: int) -> Any:
-        """Where training starts. With no text, cross-attention could only add a constant: it is frozen at zero."""
+        """Where training starts. With no text, cross-attention could only add a constant, so it is frozen."""
         torch.manual_seed(self.seed)
         transformer = self.transformer(channels)
         for name, weight in transformer.named_parameters():
             weight.requires_grad_(".attn2." not in name and "text_embedder" not in name and ".norm2." not in name)
-            if ".attn2.to_out." in name or name == "proj_out.weight":
+            if name.endswith((".attn2.to_out.0.weight", "proj_out.weight")):
                 nn.init.zeros_(weight)
         return transformer
 
@@ -131,7 +132,11 @@ def train_transformer(
     trained = {name: weight for name, weight in transformer.named_parameters() if weight.requires_grad}
     matrices = [name for name in trained if name.startswith("blocks.") and trained[name].ndim == 2]
     optimizers = optimizers_for(trained, matrices, recipe.learning_rate or 0.4 / recipe.width)
-    settings = asdict(recipe) | {"the VAE's checksum": zlib.crc32(next(vae.parameters()).cpu().numpy().tobytes())}
+    # A setting that format 1's first checkpoints lack is stored only where it is not what they were made with.
+    settings = {
+        name: value for name, value in asdict(recipe).items() if name not in _LATER or value != getattr(WanRecipe, name)
+    }
+    settings |= {"the VAE's checksum": zlib.crc32(next(vae.parameters()).cpu().numpy().tobytes())}
     job = TrainingJob(
         "transformer", objective, optimizers, recipe.steps, recipe.seed, settings=settings, decay=recipe.decay
     )
@@ -144,6 +149,6 @@ def train_transformer(
     transformer.requires_grad_(False).eval()
 
 
-def _silent(*_: Any, **__: Any) -> float:
+def _silent(attention: Any, *_: Any, **__: Any) -> Tensor:
     """What the untrained cross-attention gives, at no cost."""
-    return 0.0
+    return attention.to_out[0].bias
