@@ -9,5 +9,9 @@ def spare_the_collector() -> None:
     """numba and torch make a million lasting objects. Searching them all for cycles is a quarter of a short run."""
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, 1000)
-    # Triton, which torch's GPU builds load, prints every object of its own that is left at exit.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # it comes with torch's GPU builds, and lists every object of its own that is left
+        gc.freeze()
