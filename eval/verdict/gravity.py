@@ -196,7 +196,8 @@ def _steady_falls(seen: Observed, arcs: list[Arc]) -> Iterator[Violation]:
 
 def _curves(seen: Observed, arcs: list[Arc], gravity: float) -> Iterator[Violation]:
     """A smooth bend is gravity's in a flight, or else that of a string or a bowl, which holds a ball up against it."""
-    for chain in _chains(arcs):
+    pull = measured_gravity(arcs) or np.inf
+    for chain in _chains([arc for arc in arcs if not (abs(arc.acceleration / pull - 1) < _UNEQUAL - 1)]):
         turn, held, ball = 0.0, 0.0, chain[0].ball
         for arc in (arc for arc in chain if arc.length > arc.size and not (arc.is_flight and gravity)):
             was, now = arc.velocity_at(arc.start), arc.velocity_at(arc.end)

@@ -73,6 +73,12 @@ def judge_collision(
     least = abs(own) / _DENSITY_RATIO / max(seen.radii[other] / seen.radii[ball], 1) ** 3
     momentum = max(momentum, least / (abs(reaction) + theirs.speed_error / 2))
     energy = (parting - approach) / ((_GAIN - 1 + turning) * max(approach, parting) + error) if parting > 0 else 0.0
+    if min(abs(own), abs(reaction)) > error:  # the two impulses then weigh the balls
+        before, after = (
+            (abs(reaction) * abs(mine) ** 2 + abs(own) * abs(other) ** 2) / (abs(own) + abs(reaction))
+            for mine, other in ((joint.arriving, theirs.arriving), (joint.leaving, theirs.leaving))
+        )
+        energy = max(energy, (after**0.5 - before**0.5) / ((_GAIN - 1) * before**0.5 + error))
     severity = min(max(momentum, energy), joint.kick)
     if severity < NOTABLE:
         return None

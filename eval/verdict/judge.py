@@ -24,6 +24,8 @@ _BRISK = 2.0  # radii a second. To show any physics, a ball must cover a radius 
 _LEAST_FOLLOWED = 0.6  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
+_NEGLIGIBLE = 0.1  # a severity that clean clips reach by chance
+_HALF_SHOWN = 2.0  # radii of travel that are half the evidence that a lawful clip can give
 _EXCUSE = 0.45  # the severity of having to assume a support, or a push
 _ROUGH = 0.015, 0.035  # radii: the usual miss of the simulator on a drawing, and on filmed or generated footage
 _ROUGH_ALLOWANCE = 0.6
@@ -67,7 +69,7 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
     sure = motion.resolved & (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
     followed = sure.sum() / (seen.present.sum() + sim.extras[seen.frames].sum() + 1e-9)
     lively = min((motion.travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
-    shown = followed * travel / (travel + 1)  # how much evidence there is, from 0 to 1
+    shown = followed * travel / (travel + _HALF_SHOWN)  # how much evidence there is, from 0 to 1
     verdict: Verdict
     if violations:
         more = f", and {len(violations) - 1} more" * (len(violations) > 1)
@@ -137,7 +139,7 @@ def _trust(seen: Observed, findings: list[Violation], excused: bool) -> float:
         blur,
     ]
     severities = np.minimum([max((each.severity for each in findings), default=0.0), *allowances], 1)
-    return float(np.prod(1 - severities**2))
+    return float(np.prod(1 - (severities**2 - _NEGLIGIBLE**2).clip(0)))
 
 
 def _once(faults: list[Violation], frames: float) -> list[Violation]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...sim.scene import SIDES
 from ...tracking import MISSING, OUTSIDE, WRONG_COLOR
 from ...tracking.link import BRIEF
 from .observed import Observed, Violation, quantiles, spans
@@ -19,7 +20,14 @@ _LEAST_PIXELS = 0.05  # a standard deviation that says nothing of how plain a ba
 
 
 def judge_persistence(seen: Observed) -> list[Violation]:
-    return [*_absences(seen), *_arrivals(seen), *_strays(seen), *_recolorings(seen), *_swellings(seen)]
+    return [
+        *_absences(seen),
+        *_departures(seen),
+        *_arrivals(seen),
+        *_strays(seen),
+        *_recolorings(seen),
+        *_swellings(seen),
+    ]
 
 
 def _lapse(seen: Observed, sigma: float, radius: float) -> float:
@@ -60,6 +68,17 @@ def _absences(seen: Observed) -> Iterator[Violation]:
         lapse += last + 1 == len(seen.times)  # a last frame may be the first of a cut or a fade
         if not min(seen.margins(ahead, first)) < 0:
             yield seen.fault("vanished", first, ball, _lasting(frames), frames / lapse)
+
+
+def _departures(seen: Observed) -> Iterator[Violation]:
+    """A ball that is last seen whole does not leave for good by a border that others bounce off."""
+    solid = [SIDES.index(each.name) for each in seen.sim.scene.supports if each.touched and each.name in SIDES]
+    for ball, first, last in spans(seen.status == OUTSIDE) if solid else ():
+        if first and last + 1 == len(seen.times) and seen.found[first - 1, ball] and not seen.excused[first, ball]:
+            margins, frames = seen.margins(seen.places[first - 1, ball], first - 1), last + 1 - first
+            if np.argmin(margins) in solid and min(margins) > seen.radii[ball] and seen.flat[ball]:
+                lapse = 1 + _lapse(seen, _worst_sigma(seen, ball, first, last), seen.radii[ball])
+                yield seen.fault("vanished", first, ball, f"at a wall, {_lasting(frames)}", frames / lapse)
 
 
 def _arrivals(seen: Observed) -> Iterator[Violation]:
