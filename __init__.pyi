@@ -10,6 +10,8 @@ from .guidance import attach as attach
 from .inference import Simulation as Simulation
 from .inference import rollout as rollout
 from .models import BilliardsPipeline as BilliardsPipeline
+from .planning import PlanDeclined as PlanDeclined
+from .planning import plan as plan
 from .sim import InitialCondition as InitialCondition
 from .sim import Scene as Scene
 

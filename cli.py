@@ -15,6 +15,7 @@ from physcorr.startup import spare_the_collector
 COMMANDS = {
     "guide": "continue a clip with and without physics guidance, and score both",
     "score": "track the balls in clips and score their motion against a simulator",
+    "plan": "find the lawful path nearest to a clip's own, and move its balls onto it, with no model",
     "sweep": "run a grid of settings against their controls, and say which is better",
     "report": "write a sweep's results as one HTML page",
     "scene": "write a clip's look and laws as an editable TOML file",

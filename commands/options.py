@@ -61,10 +61,12 @@ def _reporting(parse: Callable[[str], Any]) -> Callable[[str], Any]:
     return parsed
 
 
-def add_clip_arguments(parser: argparse.ArgumentParser) -> None:
+def add_clip_arguments(
+    parser: argparse.ArgumentParser, context: str = "leading frames that no score counts (5)"
+) -> None:
     parser.add_argument("--crop", type=crop, metavar="X,Y,W,H", help="use only this part of the picture, in pixels")
     parser.add_argument("--fps", type=positive_float, help="the capture rate, where the file's is wrong or absent")
-    parser.add_argument("--context", type=positive_int, metavar="N", help="leading frames that no score counts (5)")
+    parser.add_argument("--context", type=positive_int, metavar="N", help=context)
     parser.add_argument("--ignore-npz", action="store_true", help="take no constants from NAME.npz beside a clip")
 
 
