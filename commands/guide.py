@@ -39,6 +39,8 @@ def run(args: argparse.Namespace) -> int:
     if args.steps:  # the model's own number is checked once it is loaded
         method.settings.check(args.steps)
     _check_clips(args.clips, args.cases)
+    if args.velocity and not args.clips and args.context is None and not args.prompt:
+        args.context = 1  # more frames would fix the velocity
 
     from ..report.matched import describe_run, summarise_runs
     from ..runs import enough_memory
@@ -70,7 +72,7 @@ def _run_cases(args: argparse.Namespace, method: Method, seeds: range, out: Path
     # The direct methods amplify rounding, which varies with the batch, and gain no speed from one.
     size = args.batch or (_BATCH if adapter.scene and not hasattr(method.settings, "cap") else 1)
     if adapter.context_frames <= 1 or any(isinstance(case, OpenCase) for case in cases):
-        size = 1  # or each case would wait for the others' drafts
+        size = 1  # or a direct method's cases would wait for each other's estimates
     starts = range(0, len(cases) + len(seeds), size)
     records: list[dict[str, Any]] = []
     with tqdm(

@@ -43,7 +43,7 @@ class Case:
 
 @dataclass(frozen=True, eq=False)
 class OpenCase:
-    """A case with one frame or none, which shows no motion: its state is fitted to the model's own draft."""
+    """A case with one frame or none, which shows no motion: its state is fitted to the model's x0 estimate."""
 
     name: str
     seed: int
@@ -51,6 +51,11 @@ class OpenCase:
     scene: Scene | None
     source: Path | None = None
     detector: DetectorSource = None
+
+
+def given_scene(case: Case | OpenCase) -> Scene | None:
+    """The scene that the user gave, or the model's own. One that was fitted to a few context frames is only a guess."""
+    return case.scene if isinstance(case, OpenCase) or case.context.sim.given else None
 
 
 def any_case(

@@ -11,7 +11,6 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..guidance import (
-    Context,
     Guide,
     LargestErrorGuidance,
     Method,
@@ -24,8 +23,9 @@ from ..guidance import (
 )
 from ..guidance.settings import BestOfSettings
 from ..models import Adapter, Sampling, Step
+from ..planning import Plan
 from ..video import map_npy, open_clip
-from .cases import Case, OpenCase
+from .cases import Case, OpenCase, given_scene
 from .sizing import resized
 
 CONTROL = Method.choose("none")
@@ -43,7 +43,7 @@ class Generation:
     frames: np.ndarray  # (T, H, W, 3) uint8
     trace: Trace
     seconds: float
-    context: Context | None = None  # the one that guidance used
+    plan: Plan | None = None  # what guidance steered toward, if it plans
 
 
 def starting_noise(seed: int, shape: tuple[int, ...], draw: int = 0) -> Tensor:
@@ -90,12 +90,12 @@ def generate(
     clips = list(draws[0])
     if len(draws) > 1:
         clips = [
-            best_of((each[index] for each in draws), case.context.scene, case.detector)
-            for index, case in enumerate(_with_clips(method, cases))
+            best_of((each[index] for each in draws), given_scene(case), case.detector)
+            for index, case in enumerate(cases)
         ]
         trace.note(f"it chooses among {len(draws)} unguided samples")
     seconds = (time.perf_counter() - started) / len(cases)
-    used = dict(enumerate(guide.contexts))
+    used = guide.plans
     return [Generation(frames, trace.of_case(index), seconds, used.get(index)) for index, frames in enumerate(clips)]
 
 
@@ -103,9 +103,9 @@ def _guide(method: Method, cases: Sequence[Case | OpenCase], sampling: Sampling)
     settings = vars(method.settings)
     if method.name in _FROM_CONTEXT:
         given = [case.context if isinstance(case, Case) else case.frames for case in cases]
-        return _FROM_CONTEXT[method.name](given, cases[0].scene, detector=cases[0].detector, **settings)
-    whole = [] if method == CONTROL else _with_clips(method, cases)
+        return _FROM_CONTEXT[method.name](given, given_scene(cases[0]), detector=cases[0].detector, **settings)
     if method.name == "oracle":
+        whole = _with_clips(method, cases)
         truths = [resized(open_clip(case.truth, max_frames=sampling.frames), sampling.size) for case in whole]
         return OracleGuidance(truths, **settings)
     return Guide()

@@ -11,8 +11,7 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..eval import score
-from ..guidance import Context, Method
-from ..guidance.context import DraftNotReady
+from ..guidance import Method
 from ..inference import Simulation
 from ..models import Adapter, Sampling, Step
 from ..report.audit import plot_audit
@@ -21,13 +20,13 @@ from ..runs import atomic_folder, claim, refuse_existing, write_json
 from ..shipped import SMALL_PIPELINES
 from ..sim import Scene
 from ..video import write_video
-from .cases import Case, OpenCase
+from .cases import Case, OpenCase, given_scene
 from .generation import CONTROL, Generation, generate, starting_noise
 from .pinned import one_thread
 from .versions import versions
 
 RUN_FORMAT = 1
-_NO_SCENE = "no balls can be tracked through the first frames; ask for plain balls and a still camera"
+_VERDICT = ("verdict", "plausibility", "reason", "error")
 
 
 @dataclass(frozen=True)
@@ -71,28 +70,41 @@ def run_matched(
     return records
 
 
-def _write_clips(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
-    """Save the clips, and return each one's score."""
-    if isinstance(case, OpenCase):
-        adapter, control = setup.adapter, clips["control"].frames
-        try:
-            start = control[: adapter.whole_frames(Scene.context)]
-            context = clips["guided"].context or Context.of_draft(start, case.scene, adapter.fps, case.detector)
-        except DraftNotReady:
-            for arm, clip in clips.items():
-                write_video(folder / f"{arm}.mp4", clip.frames, adapter.fps)
-            return {arm: {"video": f"{arm}.mp4", "error": _NO_SCENE} for arm in clips}
-        case = Case(case.name, case.seed, context, context.scene, control)
-    sims = {arm: save_and_track(clip, case, folder / f"{arm}.mp4") for arm, clip in clips.items()}
+def _write_clips(
+    setup: Setup, case: Case | OpenCase, clips: dict[str, Generation], folder: Path
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Save the clips. Returns their scores under one shared scene, and their verdicts under none."""
+    plan, scene = clips["guided"].plan, given_scene(case)
+    fps = case.scene.fps if case.scene else setup.adapter.fps
+    paths = {arm: folder / f"{arm}.mp4" for arm in clips}
+    for arm, clip in clips.items():
+        write_video(paths[arm], clip.frames, fps)
+    # The laws that steered a clip must not be its only judge.
+    alone = {arm: _tracked(path, None, case) for arm, path in paths.items()}
+    verdicts = {arm: {key: value for key, value in _score(sim, paths[arm]).items() if key in _VERDICT} for arm, sim in alone.items()}
+    fitted = [sim.scene for sim in alone.values() if isinstance(sim, Simulation)]
+    shared = plan.scene if plan else scene or next(iter(fitted), None)
+    sims = {arm: _tracked(path, shared, case) if shared else alone[arm] for arm, path in paths.items()}
     labels = {"control": "control", "guided": setup.method.name}
-    panels = [Panel(labels[arm], clip.frames, sims[arm]) for arm, clip in clips.items()]
-    forecast = case.context.forecast(setup.sampling.frames)
-    write_video(folder / "side-by-side.mp4", side_by_side(panels, forecast), case.scene.fps, crf=21, quick=True)
-    return {arm: _score(sim, f"{arm}.mp4") for arm, sim in sims.items()}
+    panels = [Panel(labels[arm], clips[arm].frames, sim) for arm, sim in sims.items() if isinstance(sim, Simulation)]
+    if shared and len(panels) == len(clips):
+        rings = np.full((setup.sampling.frames, shared.balls, 2), np.nan)
+        if plan or (scene and isinstance(case, Case)):
+            rings = plan.centers if plan else case.context.forecast(len(rings))  # type: ignore[union-attr]
+        write_video(folder / "side-by-side.mp4", side_by_side(panels, rings), fps, crf=21, quick=True)
+    return {arm: _score(sim, paths[arm]) for arm, sim in sims.items()}, verdicts
+
+
+def _tracked(path: Path, scene: Scene | None, case: Case | OpenCase) -> Simulation | InputError:
+    try:
+        return Simulation.from_video(path, scene=scene, detector=case.detector)
+    except InputError as error:
+        return error
 
 
 def _write_case(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation], folder: Path) -> dict[str, Any]:
-    scores, trace = _write_clips(setup, case, clips, folder), clips["guided"].trace
+    scores, verdicts = _write_clips(setup, case, clips, folder)
+    trace, plan = clips["guided"].trace, clips["guided"].plan
     shape = setup.adapter.noise_shape(setup.sampling)
     np.save(folder / "noise.npy", starting_noise(case.seed, shape) if setup.noise is None else setup.noise)
     updates = [vars(update) for update in trace.updates]
@@ -109,6 +121,8 @@ def _write_case(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation
         "seeds": {"case": None if case.source else case.seed, "noise": case.seed if setup.noise is None else None},
         "versions": versions(),
         "scores": scores,
+        "verdicts": verdicts,
+        "plan": plan and plan.reason,
         "seconds": {arm: clip.seconds for arm, clip in clips.items()},
         "denoiser_calls": {arm: clip.trace.denoiser_calls for arm, clip in clips.items()},
         "updates": len(updates),
@@ -120,8 +134,10 @@ def _write_case(setup: Setup, case: Case | OpenCase, clips: dict[str, Generation
     return record
 
 
-def _score(sim: Simulation, name: str) -> dict[str, Any]:
+def _score(sim: Simulation | InputError, path: Path) -> dict[str, Any]:
     try:
-        return score(sim).to_dict() | {"video": name}
+        if isinstance(sim, InputError):
+            raise sim
+        return score(sim).to_dict() | {"video": path.name}
     except InputError as error:  # a clip with no ball left in it is still worth keeping
-        return {"video": name, "error": str(error).replace(sim.name, name)}
+        return {"video": path.name, "error": str(error).replace(str(path), path.name)}

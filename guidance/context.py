@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..inference import Simulation, estimate_state
 from ..models import Step, to_frames
-from ..sim import Scene, SceneSource, simulate
+from ..sim import Laws, Scene, SceneSource, simulate
 from ..tracking import OUTSIDE, DetectorSource
 from ..video import Clip, open_clip
 from .painter import Painter
@@ -65,16 +65,15 @@ class Context:
 
     def under(self, scene: Scene) -> "Context":
         """The same tracks, to be simulated under another scene's laws."""
-        return replace(self, sim=replace(self.sim, scene=scene))
+        return replace(self, sim=replace(self.sim, scene=scene, given=True))
 
-    def forecast(self, frames: int) -> np.ndarray:
-        """Centres (frames, N, 2): as tracked through the context, then simulated from the state fitted to it."""
+    def forecast(self, frames: int, laws: Laws | None = None) -> np.ndarray:
+        """Centres (frames, N, 2): as tracked through the context, then simulated from the state fitted to it, under
+        the scene's laws or these.
+        """
         known, scene, past = len(self.frames), self.scene, self.sim.centers
         centers, velocities = estimate_state(self.sim)
-        future, _ = simulate(scene.laws, centers, velocities, frames - known + 1, scene.fps)
-        if self.drafted:  # these frames are guided too, so onto the fitted path and not the draft's own wobble
-            fitted = simulate(scene.laws.reversed(), centers, -velocities, known, scene.fps)[0][::-1]
-            past = np.where(np.isnan(fitted), past, fitted)
+        future, _ = simulate(laws or scene.laws, centers, velocities, frames - known + 1, scene.fps)
         return np.concatenate([past, future[1:]])
 
 
@@ -90,6 +89,26 @@ def one_for_each_case(videos: Any, step: Step) -> list[Any]:
     return each * (cases // len(each))
 
 
+def given_clips(videos: Any, step: Step) -> list[Context | Clip | tuple[()]]:
+    """Each case's context, opened and checked; it is empty if there is none."""
+    given = [_opened(video) for video in one_for_each_case(videos, step)]
+    lengths = {_length(each) for each in given}
+    if len(lengths) > 1:
+        raise InputError(f"the contexts of one batch must be equally long, not {sorted(lengths)} frames")
+    _slices_of(lengths.pop(), step)
+    return given
+
+
+def _length(given: Context | Clip | tuple[()]) -> int:
+    return len(given.frames if isinstance(given, Context) else given)
+
+
+def _slices_of(frames: int, step: Step) -> int:
+    if (slices := step.adapter.slices_in(frames)) >= step.latents.shape[2]:
+        raise InputError(f"the context has {frames} frames, which leaves none to generate; shorten it")
+    return slices
+
+
 def read_contexts(
     videos: Any, scene: Scene | None, step: Step, active: range, detector: DetectorSource
 ) -> tuple[list[Context], int]:
@@ -99,15 +118,10 @@ def read_contexts(
     it can be tracked; until then this raises `DraftNotReady`.
     """
     scene, adapter = scene or step.adapter.scene, step.adapter
-    given = [_opened(video) for video in one_for_each_case(videos, step)]
-    lengths = {len(each.frames if isinstance(each, Context) else each) for each in given}
-    if len(lengths) > 1:
-        raise InputError(f"the contexts of one batch must be equally long, not {sorted(lengths)} frames")
-    (length,) = lengths
+    given = given_clips(videos, step)
+    length = _length(given[0])
     needed = length if length >= MOVING_FRAMES else adapter.whole_frames(scene.context if scene else Scene.context)
-    slices = adapter.slices_in(needed)
-    if slices >= step.latents.shape[2]:
-        raise InputError(f"the context has {needed} frames, which leaves none to generate; shorten it")
+    slices = _slices_of(needed, step)
     if length >= MOVING_FRAMES:
         contexts = [each if isinstance(each, Context) else Context.track(each, scene, detector) for each in given]
         for context in contexts:

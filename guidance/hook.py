@@ -1,11 +1,12 @@
 """The public hook: runs a guide inside any supported pipeline's own sampling loop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ..errors import InputError
 from ..models import Adapter, Step, adapt, tap
+from ..planning import Plan
 from .context import Context, DraftNotReady
 from .trace import Trace
 from .window import Window
@@ -15,7 +16,12 @@ class Guide:
     """A guidance method. This base class applies nothing; override `steer`, and `start` to prepare."""
 
     window: Window | None = None
-    contexts: Sequence[Context] = ()  # each case's, once the guide has started, if it uses any
+    contexts: Sequence[Context] = ()  # each case's, once a direct method has started
+
+    @property
+    def plans(self) -> Mapping[int, Plan]:
+        """The paths that the last run was steered toward, by place in the batch, if the method plans any."""
+        return {}
 
     def start(self, step: Step, active: range) -> None:
         """Called at the first step of each run of the pipeline, with the steps that `steer` will get.

@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from ..errors import InputError
 from .window import Strengths, Window
 
+_LAST_READING = 0.8  # of the way through the active steps
+
 
 def _setting(default: Any, kind: type | tuple[str, ...], about: str, least: float = 0, most: float = 1e9) -> Any:
     """`kind` is int, float, list (of floats), or the allowed words."""
@@ -63,17 +65,28 @@ class WindowedSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrajectorySettings(WindowedSettings):
     weight: float = _setting(1.0, float, "the size of each correction")
-    corrections: int | None = _setting(None, int, "corrections at each active step (1, and 4 at the last)")
+    corrections: int | None = _setting(None, int, "corrections at each active step that run the denoiser again (up to 8, at the last only)")
+    readings: int = _setting(3, int, "the most times that the model's estimate is decoded and planned", least=1)
+    velocity: Sequence[float] | None = _setting(
+        None, list, "ask for a start of X,Y radii a second, for each ball from the left; y is down", -1e5, 1e5
+    )
+    gravity: float | None = _setting(None, float, "ask for this gravity, in radii/s^2", most=1e5)
+    restitution: float | None = _setting(None, float, "ask for this restitution", most=1)
 
     opens_at: ClassVar[float] = 0.6
     # Euler's last step returns x0, so correcting it would only output the target.
     spares_last: ClassVar[bool] = True
 
     def corrections_over(self, active: range) -> dict[int, int]:
-        """How many corrections each active step gets. What the last one leaves undone stays in the clip."""
+        """The most extra runs of the denoiser at each active step. What the last leaves undone stays in the clip."""
         if self.corrections is not None:
             return dict.fromkeys(active, self.corrections)
-        return {step: 4 if step == active[-1] else 1 for step in active}
+        return {step: 8 if step == active[-1] else 0 for step in active}
+
+    def readings_over(self, active: range) -> set[int]:
+        """The steps at which the estimate may be read: evenly spread, with time left to act on the last."""
+        span = _LAST_READING * (len(active) - 1) / max(self.readings - 1, 1)
+        return {active[round(span * turn)] for turn in range(self.readings if active else 0)}
 
 
 @dataclass(frozen=True, kw_only=True)

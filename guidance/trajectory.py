@@ -1,31 +1,35 @@
-"""Trajectory guidance: simulate the whole future once, and pull the model's clean estimate onto it."""
+"""Trajectory guidance: plan the lawful path nearest to the model's own estimate, and pull the estimate onto it."""
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..models import Step, to_video
+from ..models import Step
+from ..planning import Motion, Plan, PlanDeclined
 from ..sim import Scene
 from ..tracking import DetectorSource
-from .context import Context, read_contexts
+from .aiming import Aiming, Target
+from .context import MOVING_FRAMES, Context, given_clips
 from .hook import Guide
-from .region import BallRegion
 from .settings import TrajectorySettings
 from .trace import Trace, Update
 
 # A model cannot draw every target exactly: one from a compressed context may be a little faint, say. The same miss,
 # added at every step, would pile up in the noise until it erased the ball. So each step takes back this share of it.
 _TAKEN_BACK = 0.5
+_DRIFT = 0.15  # of x0's spread: after a greater change outside the mask, the target shows another picture
+_LEAST_GAIN = 0.03  # of the loss: a correction that gains less is the last
+_STRIDE = 1.5  # times the miss, in a checked correction: a denoiser follows only a part of each
 
 
 class TrajectoryGuidance(Guide):
     """At each active step, z += weight * alpha * (r - x0(z)) where balls are or should be; r is the encoded target.
 
-    `context` is one clip's context frames, or a list of them with one for each case of the batch. With no `scene`,
-    the model's own is used, or one is inferred from the context. With no context, or one image, the first frames of
-    the model's own draft serve as one. `detector` finds the balls, as in `score`. Other arguments are
-    `TrajectorySettings`.
+    `context` is one clip's context frames, or one picture, or a list with one of those for each case of the batch; it
+    fixes the state. `scene`, or else the model's own, fixes the laws. The rest comes from the model's x0 estimate; see
+    `planning.plan_path`. `detector` finds the balls, as in `score`. Other arguments are `TrajectorySettings`.
     """
 
     def __init__(
@@ -34,40 +38,82 @@ class TrajectoryGuidance(Guide):
         self.context, self.scene, self.detector = context, scene, detector
         self.settings = TrajectorySettings(**settings)
         self.window = self.settings.window
+        self.motion = Motion(self.settings.velocity, self.settings.gravity, self.settings.restitution)
+        self._targets: dict[int, Target] = {}
+
+    @property
+    def plans(self) -> dict[int, Plan]:
+        return {case: target.plan for case, target in self._targets.items()}
 
     def start(self, step: Step, active: range) -> None:
-        self.contexts, _ = read_contexts(self.context, self.scene, step, active, self.detector)
-        self._corrections = self.settings.corrections_over(active)
-        plans = [_plan(context, step) for context in self.contexts]
-        self._target = torch.stack([target for target, _ in plans])
-        self._regions = [region for _, region in plans]
-        self._first_noise: Tensor | None = None
+        self._aims = [self._aiming(step, each) for each in given_clips(self.context, step)]
+        self._targets, self._first_noise = {}, torch.zeros_like(step.latents)
+        self._corrections, self._readings = self.settings.corrections_over(active), self.settings.readings_over(active)
 
     def steer(self, step: Step, trace: Trace) -> None:
-        trace.note("the weight or the number of corrections is 0")
-        weight = self.settings.weight
-        if weight == 0 or self._corrections[step.index] == 0:
-            return
-        clean, signal, sigma = step.clean, step.level.signal, step.level.sigma
+        weight, signal, sigma = self.settings.weight, step.level.signal, step.level.sigma
+        if weight == 0 or self.settings.corrections == 0:
+            return trace.note("the weight or the number of corrections is 0")
         if signal == 0:
-            trace.note("its only active step is pure noise, which no correction moves; use more steps")
-            return
+            return trace.note("its only active step is pure noise, which no correction moves; use more steps")
+        clean = step.clean
         noise = (step.latents - signal * clean) / sigma
-        if self._first_noise is None:
-            self._first_noise = noise
-        piled_up = sigma * (noise - self._first_noise)
-        for turn in range(self._corrections[step.index]):
-            mask = torch.stack([region.mask(each) for region, each in zip(self._regions, clean, strict=True)])
-            mask[:, : step.held] = False
-            miss = (self._target - clean) * mask[:, None]
-            for case, loss in enumerate(miss.square().flatten(1).mean(1).tolist()):
-                trace.updates.append(Update(case, step.index, loss, weight))
-            taken_back = _TAKEN_BACK * piled_up * mask[:, None] if turn == 0 else 0
-            clean = step.move_to(step.latents + weight * signal * miss - taken_back)
+        if step.index in self._readings:
+            self._plan(clean, noise, step.index < max(self._readings), trace)
+        if not self._targets:
+            return None
+        target, mask = clean.clone(), torch.zeros_like(clean[:, :1])
+        for case, each in self._targets.items():
+            target[case], mask[case, 0, step.held :] = each.latents, each.mask[step.held :]
+        piled_up = _TAKEN_BACK * (noise - self._first_noise) * mask
+        if checked := self._corrections[step.index]:
+            return self._correct(step, target, mask, sigma * piled_up, checked, trace)
+        # The next step's own run of the denoiser answers this one, so it costs nothing.
+        miss = (target - clean) * mask
+        self._record(step, miss, trace)
+        step.nudge = weight * step.next_level.signal * miss - step.next_level.sigma * piled_up
+        return None
 
+    def _correct(self, step: Step, target: Tensor, mask: Tensor, undone: Tensor, most: int, trace: Trace) -> None:
+        """Correct this step's latent and run the denoiser again; by default, only while that still lowers the miss."""
+        clean, before, fixed = step.clean, np.inf, self.settings.corrections is not None
+        stride = self.settings.weight * step.level.signal * (1 if fixed else _STRIDE)
+        for turn in range(most):
+            miss = (target - clean) * mask
+            if (loss := float(miss.square().mean())) > (1 - _LEAST_GAIN) * before and not fixed:
+                return
+            self._record(step, miss, trace)
+            clean, before = step.move_to(step.latents + stride * miss - (undone if turn == 0 else 0)), loss
 
-def _plan(context: Context, step: Step) -> tuple[Tensor, BallRegion]:
-    """The encoded target (C, F, H, W), and its region."""
-    centers = context.forecast(step.adapter.frames_in(step.latents.shape[2]))
-    target = step.adapter.encode(to_video(context.painter.paint_path(centers)))[0].to(step.latents)
-    return target, BallRegion(step.adapter, target, centers, context.scene)
+    def _record(self, step: Step, miss: Tensor, trace: Trace) -> None:
+        losses = miss.square().flatten(1).mean(1).tolist()
+        trace.updates += [Update(case, step.index, losses[case], self.settings.weight) for case in sorted(self._targets)]
+
+    def _plan(self, clean: Tensor, noise: Tensor, patient: bool, trace: Trace) -> None:
+        """For each case that has no target yet, or whose picture has changed much. An old one stays if none follows."""
+        for case, aim in enumerate(self._aims):
+            if case in self._targets and self._targets[case].drift(clean[case]) < _DRIFT:
+                continue
+            try:
+                target = aim.target(clean[case], patient)
+            except PlanDeclined as declined:
+                trace.note(f"the model's estimate was left alone: {declined}", case)
+                continue
+            if case not in self._targets:
+                self._first_noise[case] = noise[case]
+            self._targets[case] = target
+
+    def _aiming(self, step: Step, given: Any) -> Aiming:
+        adapter, scene = step.adapter, self.scene or step.adapter.scene
+        if isinstance(given, Context):
+            frames, fps, context = given.frames, given.scene.fps, given if given.sim.given else None
+        else:
+            frames, context = given.read() if len(given) else np.empty((0, 0, 0, 3), np.uint8), None
+            fps = getattr(given, "fps", None) or adapter.fps
+        self.motion.check_context(len(frames))
+        if len(frames):
+            adapter.check_picture(frames, step.latents)
+        if context is None and scene and len(frames) >= MOVING_FRAMES:
+            context = Context.track(frames, scene, self.detector)
+        scene, context = context.scene if context else scene, context if len(frames) >= MOVING_FRAMES else None
+        return Aiming(adapter, frames, scene.fps if scene else fps, scene, context, self.motion, self.detector)

@@ -17,6 +17,7 @@ from .plate import as_seen, clean_plate, sample_frames
 
 _STAYS = 0.02  # radii: a ball that is this near its plan is left alone
 _SAME_SIZE = 0.1  # of a radius
+_SAME_COLOR = 20.0  # RGB distance
 _PLAIN = 2.0  # times a ball's usual uncertainty: a sighting with more is blurred, squashed or half formed
 _ERASED, _FRINGE = 1.12, 1.9  # radii that are always erased, and within which the ball's colour is too
 _SHUTTER = 0.3  # of a frame's travel, to either side: how far motion blur may reach
@@ -41,7 +42,7 @@ class Compositor:
         stays = (np.linalg.norm(self.new - self.old, axis=2) < _STAYS * self.radii) & sim.seen
         self.moved = plan.simulated & ~(stays & (np.abs(sizes / self.radii - 1) < _SAME_SIZE))
         self.mends = plan.simulated.any(axis=1)  # frames from which extra balls are removed
-        self.colors, self.sizes = sim.scene.look.colors.astype(np.float32), sizes
+        self.sizes = sizes
         self.falls = plan.scene.laws.gravity[1] > 0
         self.floor = plan.scene.laws.walls[3] * scale if self.falls and np.isfinite(plan.scene.laws.walls[3]) else None
         self.sources = _sources(self.sharp, known)
@@ -56,7 +57,7 @@ class Compositor:
             frame, mask = source.copy(), np.zeros(source.shape[:2], bool)
             if self.mends[t]:
                 self._erase(t, frame, mask)
-                moved = np.flatnonzero(self.moved[t] & np.isfinite(self.new[t, :, 0]))
+                moved = np.flatnonzero(self.moved[t] & np.isfinite(self.new[t, :, 0])).tolist()
                 for ball in moved:
                     self._shade(t, ball, frame, mask)
                 for ball in moved:
@@ -77,7 +78,10 @@ class Compositor:
         apart = np.linalg.norm(self.old[:, :, None] - self.old[:, None], axis=3) - radii - radii[:, None]
         alone = (apart < self.softness + 2).sum(axis=2) <= 1
         plain = (np.abs(swellings - 1) < _SAME_SIZE).astype(int) + (sigmas < _PLAIN * usual + _STAYS)
-        return np.where(np.isfinite(self.old[..., 0]), 8 * sim.seen + 4 * inside + 2 * alone + plain, np.nan)
+        colors = np.stack([self.tracks.per_ball(each) for each in self.tracks.detections.colors.T], axis=2)
+        fading = np.linalg.norm(colors - sim.scene.look.colors, axis=2)
+        plain += fading < np.fmin.reduce(fading) + _SAME_COLOR
+        return np.where(np.isfinite(self.old[..., 0]), 16 * sim.seen + 8 * inside + 4 * alone + plain, np.nan)
 
     def _discs(self, t: int) -> tuple[np.ndarray, np.ndarray]:
         """A frame's balls and extra balls (n, 3) as x, y and radius, and the owner of each."""
@@ -95,7 +99,7 @@ class Compositor:
             found = find_shadows(frame, plate, discs, self.floor)
             # Extra balls get keys of their own, below 0.
             self.shadows.append({int(owners[k]) if owners[k] >= 0 else -1 - k: each for k, each in found.items()})
-            for ball in (ball for ball in range(len(self.colors)) if (t, ball) in wanted):
+            for ball in (ball for ball in range(self.old.shape[1]) if (t, ball) in wanted):
                 center, size = self.old[t, ball], self.sizes[t, ball]
                 self.sprites[t, ball] = Sprite.cut(frame, plate, center, size, self.softness)
         self.moved &= np.isfinite(self.sharp).any(axis=0)
@@ -170,7 +174,7 @@ def _sizes_at_release(sim: Simulation, plan: Plan) -> np.ndarray:
 def _sources(quality: np.ndarray, known: int) -> np.ndarray:
     """(T, N) the frame that each ball is copied from: the nearest in time among its best sightings."""
     frames = np.arange(len(quality))
-    quality = np.nan_to_num(quality + 1.5 * (frames < known)[:, None], nan=-1)
+    quality = np.nan_to_num(quality + 2.5 * (frames < known)[:, None], nan=-1)
     best = [np.flatnonzero(column == column.max()) for column in quality.T]
     return np.column_stack([each[np.abs(frames[:, None] - each).argmin(axis=1)] for each in best])
 

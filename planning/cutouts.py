@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 _SHADOW_CELLS = 6  # to a radius: shadows are soft, so they are handled at this resolution
-_DARK, _FAINT = 0.92, 0.975  # shares of the light: a shadow has a part darker than the first, and ends at the second
+_DARK, _FAINT = 0.9, 0.96  # shares of the light: a shadow has a part darker than the first, and ends at the second
 _HUE = 0.16  # the most by which a shadow's colour channels may differ in that share
 _BLACK = 12.0  # levels added to both sides of a ratio, since noise rules the dark
 _REACH = 2.0  # radii from a ball, or from the floor under it, within which its shadow begins
-_MOST_AREA = 10.0  # times the ball's: more is a change of light, or an arm
+_LENGTH = 3.5  # radii within which nearly all of it lies: a longer patch is a change of light, or a cue's shadow
 
 Box = tuple[slice, slice]
 
@@ -107,14 +107,14 @@ def find_shadows(frame: np.ndarray, plate: np.ndarray, discs: np.ndarray, floor:
     shaded = (light < _FAINT) & (tint < _HUE + (1 - light) / 3) & ~covered
     count, labels, stats, _ = cv2.connectedComponentsWithStats(shaded.view(np.uint8))
     owners = np.full(count, -1)
-    for label in np.flatnonzero(np.bincount(labels[shaded & (light < _DARK)], minlength=count) > _SHADOW_CELLS):
-        left, top, width, height, area = stats[label]
+    for label in np.flatnonzero(np.bincount(labels[shaded & (light < _DARK)].astype(int), minlength=count) > _SHADOW_CELLS):
+        left, top, width, height, _ = stats[label]
         places = (np.argwhere(labels[top : top + height, left : left + width] == label)[:, ::-1] + (left, top)) * cell
         gaps = np.linalg.norm(places[:, None] - discs[:, :2], axis=2)
         if floor is not None:
             gaps = np.minimum(gaps, np.hypot(places[:, :1] - discs[:, 0], places[:, 1:] - floor))
         near = gaps.min(axis=0) < _REACH * discs[:, 2]
-        if near.any() and area * cell**2 < _MOST_AREA * np.pi * np.square(discs[near, 2]).sum():
+        if near.any() and np.quantile((gaps / discs[:, 2])[:, near].min(axis=1), 0.9) < _LENGTH:
             # Shadows that run together are shared out, pixel by pixel.
             columns, rows = (places // cell).T
             owners[label], labels[rows, columns] = 0, -1 - np.where(near, gaps, np.inf).argmin(axis=1)

@@ -14,15 +14,17 @@ from ..inference.clock import durations_of, frame_ticks
 from ..inference.simulation import retimed
 from ..sim import Laws
 from ..sim.scene import OPEN_WALLS, SIDES
+from ..tracking import MISSING
 from .motion import radius_of
 from .shooting import Range, Releases, World
 
 MOVED = 0.2  # radii from where it was: less is a tracker's wobble
 _REST_SECONDS = 0.25  # a ball that has not moved for so long is at rest, or held
 _STRUCK = 1.4  # sums of radii: a ball that starts this near a moving one was hit by it
-_REBOUND = 0.3  # radii that a ball must rise from its lowest point, to show a floor there
+_REBOUND = 1.0  # radii that a ball must rise from its lowest point to show a floor there, unless it stays
 _FLOOR_SLACK = 0.15  # radii by which a plan may move the floor; the last sighting before a bounce is above it
 _LONG_DROP = 5.0  # radii: gravity, and not a throw, must account for half of a longer one
+_INWARD = np.array([1, 1, -1, -1])  # from each wall
 _ANCHORS = 3  # frames that carry a velocity over from the tracks to the simulator
 
 
@@ -76,9 +78,10 @@ class Hypotheses:
             return None
         frame, ball = np.unravel_index(np.nanargmax(undersides), undersides.shape)
         heights = (self.lowest - undersides[:, ball]) / self.radii[ball]
-        if not ((heights[frame:] > _REBOUND).any() or (heights < MOVED).sum() >= 2 * self.rest_frames):
+        after = heights[(heights < MOVED).argmax() :]
+        if not ((after > _REBOUND).any() or np.isfinite(after).sum() >= 2 * self.rest_frames):
             return None
-        fitted = self.sim.scene.laws.walls[3]
+        fitted = self.sim.scene.laws.walls[3] - float(np.mean(self.sim.scene.laws.radii - self.radii))
         touched = any(each.name == SIDES[3] and each.touched for each in self.sim.scene.supports)
         return fitted if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5 else self.lowest
 
@@ -87,10 +90,15 @@ class Hypotheses:
         """The fitted laws without what a broken clip makes a fit invent: unseen supports, drag and a tilt."""
         scene, laws = self.sim.scene, self.sim.scene.laws
         real = {each.name for each in scene.supports if each.touched and each.seen}
-        real |= set(SIDES) if scene.origin == "billiards" else set()
-        left, top, right, bottom = np.where(np.isin(SIDES, list(real)), laws.walls, OPEN_WALLS).tolist()
+        real |= set(SIDES) if scene.origin == "billiards" or len(real & set(SIDES)) > 2 else set()  # a box
+        places = self.tracks[self.found]
+        holds = np.append(places.min(axis=0) - laws.walls[:2], laws.walls[2:] - places.max(axis=0)) > self.radius / 2
+        left, top, right, bottom = np.where(np.isin(SIDES, list(real)) & holds, laws.walls, OPEN_WALLS).tolist()
         surfaces = tuple(each for k, each in enumerate(laws.surfaces) if f"surface {k}" in real)
         drag = laws.drag if laws.pendulums else 0.0
+        if scene.origin == "fitted":  # balls that collide from afar are a fault too
+            left, top, right, bottom = np.add((left, top, right, bottom), np.mean(laws.radii - self.radii) * _INWARD)
+            laws = replace(laws, radii=self.radii)
         return replace(laws, walls=(left, top, right, bottom), surfaces=surfaces, drag=drag, gravity=(0.0, 0.0))
 
     def _losses(self) -> dict[str, Range]:
@@ -137,7 +145,8 @@ class Hypotheses:
         # Under gravity, what never moves may lie on something that the laws lack.
         fixed = ~self.moves & ("gravity" in world.free) & ~self._grounded
         never, waits = len(self.sim), self.onsets - self.entries > self.rest_frames
-        at_once = np.where(fixed, never, self.entries)
+        # A ball that is only missing from the first frames has been there all along.
+        at_once = np.where(fixed, never, np.where((self.sim.status[0] == MISSING) & (self.entries < never), 0, self.entries))
         yield Releases(at_once, ~self.moves | self._struck, self.known)
         later = np.where(self.moves & ~self._struck, self._after_pushes(np.where(waits, self.onsets, at_once)), at_once)
         if (later != at_once).any():

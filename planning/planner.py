@@ -14,9 +14,10 @@ from .motion import Motion
 from .shooting import Releases, Shot, World, nearest_shot, shoot
 
 _CLOSE = 0.35  # radii: a lawful clip is moved onto a simulated path only if that never strays further
-_KEPT_PRICE = 0.15  # radii: what a frame in motion costs that is kept as it is, and not simulated
+_KEPT_PRICE = 0.25  # radii: what a frame in motion costs that is kept as it is, and not simulated
 _EXPLAINED = 0.75  # the greatest mean miss, over that of balls that stand still in the middle of their tracks
-_BESIDE, _LEAST_FOLLOWED = 2.0, 0.3  # radii, and the share of the clip's travel for which a plan must stay that near
+_BESIDE, _LEAST_FOLLOWED = 2.0, 0.25  # radii, and the share of the clip's travel for which a plan must stay that near
+_BETTER = 1.5  # times the plausibility
 _MOST_LOOSE = 8  # balls that start in motion: the collisions of more are too chaotic to fit
 _BLIND_FALL = 3.0  # radii that a ball may fall past the lowest point seen, where the floor is unknown
 
@@ -46,8 +47,8 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None) -> 
     the start or the laws afterwards, in the clip's own surroundings.
     """
     tried = Hypotheses(sim, known)
-    if not tried.found.any():
-        raise PlanDeclined("no ball could be tracked")
+    if not (sighted := tried.found.any(axis=0)).all():
+        raise PlanDeclined(f"ball {sighted.argmin()} is never seen")
     if motion:
         return _asked(tried, motion)
     try:
@@ -63,7 +64,7 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None) -> 
     for world in tried.worlds(None):
         for shot in sorted(_shots(tried, world, fault), key=lambda shot: _cost(tried, shot)):
             plan = _plan(tried, shot, judged.reason)
-            if not (objection := _objection(tried, shot, plan)):
+            if not (objection := _objection(tried, shot, plan, judged)):
                 return plan
             objections.append(objection)
     objections.append(f"more than {_MOST_LOOSE} balls move at once")
@@ -143,11 +144,12 @@ def _shown(sim: Simulation, centers: np.ndarray) -> np.ndarray:
     return centers if sim.tracks is None else sim.tracks.pictured(centers * scale) / scale
 
 
-def _objection(tried: Hypotheses, shot: Shot, plan: Plan) -> str | None:
+def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score) -> str | None:
     """Why this plan might do harm."""
     sim = tried.sim
-    if sim.given and (shot.releases.frames <= tried.entries).all():
-        return None  # the user's own laws, from the start
+    whole = (shot.releases.frames <= tried.entries)[tried.moves].all()  # then it obeys the simulator throughout
+    if sim.given and whole:
+        return None
     moving, misses = tried.tracks[:, tried.moves], _misses(tried, shot)[:, tried.moves]
     spread = np.nanmean(np.linalg.norm(moving - np.nanmedian(moving, axis=0), axis=2) / tried.radii[tried.moves])
     steps = np.linalg.norm(np.diff(moving, axis=0), axis=2)
@@ -162,7 +164,10 @@ def _objection(tried: Hypotheses, shot: Shot, plan: Plan) -> str | None:
         judged = score(_as_tracked(tried, plan))
     except UnscorableError:
         return "on the nearest path no ball stays in sight"
-    return None if judged.verdict == "lawful" else f"the nearest path is {judged.verdict} too ({judged.reason})"
+    # The verdict can misread several contacts within a frame, so a simulated path need only do better than the clip.
+    if judged.verdict == "lawful" or (whole and judged.verdict == "broken" and judged.plausibility > _BETTER * before.plausibility):
+        return None
+    return f"the nearest path is {judged.verdict} too ({judged.reason})"
 
 
 def _as_tracked(tried: Hypotheses, plan: Plan) -> Simulation:

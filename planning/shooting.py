@@ -152,6 +152,7 @@ def _tracked_states(tracks: np.ndarray, releases: Releases, durations: np.ndarra
             later = seen[clock[seen] > clock[seen[0]]]
             if len(later) and not releases.resting[ball]:
                 states[ball, 2:] = (tracks[later[0], ball] - states[ball, :2]) / (clock[later[0]] - clock[seen[0]])
+                states[ball, :2] -= states[ball, 2:] * (clock[seen[0]] - clock[release])
     return states
 
 

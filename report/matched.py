@@ -19,12 +19,14 @@ def describe_run(record: Record) -> str:
     columns = {arm: _column(record, arm) for arm in _ARMS}
     rows = [{"": name} | {arm: columns[arm][name] for arm in _ARMS} for name in columns["control"]]
     heading = f"{record['case']}: {record['method']}, {record['updates']} updates"
-    return "\n".join([heading, "", format_table(rows), *_remarks(record)])
+    reasons = [f"{arm}: {each['reason']}" for arm, each in record.get("verdicts", {}).items() if "reason" in each]
+    reasons += [f"plan: {record['plan']}"] if record.get("plan") else []
+    return "\n".join([heading, "", format_table(rows), *([""] if reasons else []), *reasons, *_remarks(record)])
 
 
 def summarise_runs(records: Sequence[Record]) -> str:
     """A row for each case and arm, and the paired differences."""
-    shown = ("rollout_1", "rollout_5", "scorable", "speed_ratio", "collisions", "deepest_overlap", "seconds")
+    shown = ("verdict", "rollout_1", "rollout_5", "scorable", "speed_ratio", "collisions", "deepest_overlap", "seconds")
     rows = [{"case": record["case"], "clip": arm} | _column(record, arm) for record in records for arm in _ARMS]
     lines = [f"{len(records)} cases: {records[0]['method']}", "", format_table(rows, ("case", "clip", *shown))]
     lines += [f"{record['case']}: {remark}" for record in records for remark in _remarks(record) if remark]
@@ -32,12 +34,17 @@ def summarise_runs(records: Sequence[Record]) -> str:
     if len(scored) > 1:
         means = [_means(scored, measure) for measure in ("rollout_1", "rollout_5", "penalised_1")]
         lines += ["", f"means over {len(scored)} of {len(records)} cases", format_table(means), _validity(scored)]
+    lawful = {arm: sum(_column(record, arm)["verdict"] == "lawful" for record in records) for arm in _ARMS}
+    lines.append("lawful with no scene given: " + ", ".join(f"{arm} {n}/{len(records)}" for arm, n in lawful.items()))
     return "\n".join(lines)
 
 
 def _column(record: Record, arm: str) -> dict[str, Any]:
     scored = record["scores"][arm]
+    judged = record.get("verdicts", {}).get(arm, {})  # with no scene
     return {
+        "verdict": judged.get("verdict"),
+        "plausibility": judged.get("plausibility"),
         "rollout_1": scored.get("rollout_1"),
         "rollout_5": scored.get("rollout_5"),
         "scorable": None if "error" in scored else f"{scored['scorable']}/{scored['transitions']}",
