@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, UnscorableError
 from ..sim import Look, Scene, SceneSource, load_scene
 from ..sim.scene import MAX_BALLS, check_view
 from ..tracking import OUTSIDE, SEEN, Detector, Footage, Point, Tracks, watch
@@ -23,6 +23,7 @@ _FEW_BYTES = 32 << 20  # the whole clip is no more than this, as a context is th
 _SMALL_RADIUS = 3.0  # pixels: that leaves its balls smaller than this
 _SMALLEST_SIDE, _SMALLEST_RADIUS = 12, 1.8  # pixels
 _LOST_SHARE = 0.4  # of the context's balls, or of its background: beyond this, a given look is not the clip's
+_RELINKED = 0.01  # of the sightings: the robust fit does not notice fewer changes
 _OTHER_GROUND = 12  # levels
 
 
@@ -71,12 +72,12 @@ def _infer(clip: Clip, request: Request) -> TrackedClip:
         roster = roster.without(scenery)
         scene = blank_scene(look_of(footage, roster), span, clip.fps, request.context, request.view)
     if scene.balls > MAX_BALLS:
-        raise InputError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
+        raise UnscorableError(f"{clip.name}: shows {scene.balls} balls or round marks; the limit is {MAX_BALLS}")
     centers = roster.centers(frames)
     fitted = with_laws(scene, centers, clip.times)
     tracks = _link(clip, footage, fitted, roster)
     # The simulator may tell look-alikes apart where a constant velocity could not.
-    if fitted.origin == "fitted" and (abs(tracks.centers - centers) > 0).any():
+    if fitted.origin == "fitted" and (abs(tracks.centers - centers) > 0).mean() > _RELINKED:
         fitted = with_laws(scene, tracks.centers, clip.times)
         tracks = _link(clip, footage, fitted, roster)
     return _at_full_size(enlarged(fitted, footage.reduction, clip.size, world), tracks, clip, footage)
@@ -96,7 +97,7 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
         if end and roster and not points and not roster.is_sure:
             radius = 0.0  # such as the letters of a title card
         if radius and footage.unsteady is not None:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: the camera's motion cannot be compensated: from frame {clip.first + footage.unsteady} "
                 "on, the background changes by more than a shift, a turn or a zoom; choose a steady part with --frames"
             )
@@ -105,19 +106,21 @@ def _find_balls(clip: Clip, request: Request) -> tuple[Clip, Footage, Roster]:
         elif roster and radius >= _SMALLEST_RADIUS:
             return shot, footage, roster
         elif radius:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: the balls are too small to track: under {_SMALLEST_RADIUS:g} pixels in radius; "
                 "render the clip larger"
             )
         elif end and len(clip) - end.resume > context:
             clip = open_clip(clip, frames=(clip.first + end.resume, None))
         elif end and len(shot) <= context:
-            raise InputError(
+            raise UnscorableError(
                 f"{clip.name}: {end.cause} at frame {clip.first + end.frame} leaves no shot longer than the "
                 f"{context} frames of context; choose other frames"
             )
         else:
-            raise InputError(f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball")
+            raise UnscorableError(
+                f"{clip.name}: no ball in sight; check the clip and its crop, or point at one with --ball"
+            )
 
 
 def _track_under(clip: Clip, scene: Scene, request: Request) -> TrackedClip:
