@@ -90,6 +90,8 @@ class Aiming:
             sim = Simulation.from_video(open_clip(frames, fps=self.fps), scene=self.scene, detector=self.detector)
         except InputError as error:
             raise PlanDeclined(f"it cannot be tracked ({str(error).partition(': ')[2].partition(';')[0]})") from error
+        if self.scene and sim.scene.balls != self.scene.balls:
+            raise PlanDeclined(f"it shows {sim.scene.balls} of the scene's {self.scene.balls} balls")
         if len(sim) < len(frames):
             raise PlanDeclined("it has a cut or a fade")
         return sim

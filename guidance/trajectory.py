@@ -20,8 +20,7 @@ from .trace import Trace, Update
 # added at every step, would pile up in the noise until it erased the ball. So each step takes back this share of it.
 _TAKEN_BACK = 0.5
 _DRIFT = 0.15  # of x0's spread: after a greater change outside the mask, the target shows another picture
-_LEAST_GAIN = 0.03  # of the loss: a correction that gains less is the last
-_STRIDE = 1.5  # times the miss, in a checked correction: a denoiser follows only a part of each
+_LEAST_GAIN = 0.0
 
 
 class TrajectoryGuidance(Guide):
@@ -77,7 +76,7 @@ class TrajectoryGuidance(Guide):
     def _correct(self, step: Step, target: Tensor, mask: Tensor, undone: Tensor, most: int, trace: Trace) -> None:
         """Correct this step's latent and run the denoiser again; by default, only while that still lowers the miss."""
         clean, before, fixed = step.clean, np.inf, self.settings.corrections is not None
-        stride = self.settings.weight * step.level.signal * (1 if fixed else _STRIDE)
+        stride = self.settings.weight * step.level.signal
         for turn in range(most):
             miss = (target - clean) * mask
             if (loss := float(miss.square().mean())) > (1 - _LEAST_GAIN) * before and not fixed:

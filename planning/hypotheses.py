@@ -148,7 +148,8 @@ class Hypotheses:
         # A ball that is only missing from the first frames has been there all along.
         at_once = np.where(fixed, never, np.where((self.sim.status[0] == MISSING) & (self.entries < never), 0, self.entries))
         yield Releases(at_once, ~self.moves | self._struck, self.known)
-        later = np.where(self.moves & ~self._struck, self._after_pushes(np.where(waits, self.onsets, at_once)), at_once)
+        held = self.moves & ~self._struck & (waits | (at_once == self.entries) & (not self.sim.given))
+        later = np.where(held, self._after_pushes(np.where(waits, self.onsets, at_once)), at_once)
         if (later != at_once).any():
             yield Releases(later, ~self.moves | self._struck, self.known)
         if fault is not None and (stop := fault - self.rest_frames) - _ANCHORS > later.min():

@@ -59,7 +59,8 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None) -> 
         raise PlanDeclined("nothing moves")
     if judged.verdict == "lawful" or (judged.verdict == "unclear" and not sim.given and known < 2):
         return _of_faultless(tried, judged)
-    fault = min((each.frame - sim.first_frame for each in judged.violations), default=None)
+    # Given laws hold from the start; other laws might only begin to fail at the first fault.
+    fault = None if sim.given else min((each.frame - sim.first_frame for each in judged.violations), default=None)
     objections = []
     for world in tried.worlds(None):
         for shot in sorted(_shots(tried, world, fault), key=lambda shot: _cost(tried, shot)):
