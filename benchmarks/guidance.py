@@ -1,6 +1,6 @@
 """Every guidance method beside its control, on fresh cases, scored from saved MP4s.
 
-    python benchmarks/guidance.py [fast] [slow] [steps] [degraded] [--cases N] [--slow-cases N]
+    python benchmarks/guidance.py [fast] [best] [slow] [steps] [degraded] [--cases N] [--slow-cases N]
 
 Times are CPU seconds on one thread. The methods of one case run one after another, so that they meet the same machine.
 """
@@ -27,10 +27,6 @@ from physcorr.sim import CLIP_FRAMES, billiards_path
 from physcorr.video import write_video
 
 TRAJECTORY = Method.choose("trajectory")
-FAST = {
-    "trajectory": TRAJECTORY,
-    "best-of-8": Method.choose("best-of-n"),
-}
 SLOW = {
     "smallest-error": Method.choose("smallest-error", {"cap": 50, "final_strength": 0.1}),
     "pilot": Method.choose("largest-error"),
@@ -72,8 +68,11 @@ class Bench:
     def slow(self, seed):
         self.beside_control(SLOW, seed)
 
+    def best(self, seed):
+        self.beside_control({"best-of-8": Method.choose("best-of-n")}, seed)
+
     def fast(self, seed):
-        self.beside_control(FAST, seed)
+        self.beside_control({"trajectory": TRAJECTORY}, seed)
         case = self.case(seed)
         floor = to_frames(self.adapter.decode(self.adapter.encode(to_video(case.truth))))[0]
         self.record("floor", Generation(floor, Trace(), 0.0), case)
@@ -119,7 +118,7 @@ def print_tables(results):
         controls = [by_seed[row["seed"]] for row in rows]
         levels.append(
             {"": label, "cases": len(rows)}
-            | {key: column(rows, key).mean() for key in ("rollout_1", "rollout_5")}
+            | {key: with_interval(mean_interval(column(rows, key))) for key in ("rollout_1", "rollout_5")}
             | {"scorable": f"{column(rows, 'scorable').sum() / column(rows, 'transitions').sum():.2%}"}
             | {"speed_ratio": with_interval(mean_interval(column(rows, "speed_ratio")), 3)}
             | {"calls": round(column(rows, "calls").mean()), "seconds": f"{column(rows, 'seconds').mean():.2f}"}
@@ -143,7 +142,7 @@ def print_tables(results):
 
 
 def main():
-    parts = ["fast", "slow", "steps", "degraded"]
+    parts = ["fast", "best", "slow", "steps", "degraded"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)} (all)")
     parser.add_argument("--cases", type=int, default=64)

@@ -17,10 +17,11 @@ from .settings import TrajectorySettings
 from .trace import Trace, Update
 
 # A model cannot draw every target exactly: one from a compressed context may be a little faint, say. The same miss,
-# added at every step, would pile up in the noise until it erased the ball. So each step takes back this share of it.
+# added at every step, would pile up in the noise until it erased the ball. So each step takes it back: all of it,
+# or this share where every step has corrections that the denoiser checks.
 _TAKEN_BACK = 0.5
 _DRIFT = 0.15  # of x0's spread: after a greater change outside the mask, the target shows another picture
-_LEAST_GAIN = 0.0
+_WOBBLE = 1.05  # times the least loss so far: a greater one shows that corrections no longer help
 
 
 class TrajectoryGuidance(Guide):
@@ -64,25 +65,26 @@ class TrajectoryGuidance(Guide):
         target, mask = clean.clone(), torch.zeros_like(clean[:, :1])
         for case, each in self._targets.items():
             target[case], mask[case, 0, step.held :] = each.latents, each.mask[step.held :]
-        piled_up = _TAKEN_BACK * (noise - self._first_noise) * mask
-        if checked := self._corrections[step.index]:
-            return self._correct(step, target, mask, sigma * piled_up, checked, trace)
-        # The next step's own run of the denoiser answers this one, so it costs nothing.
+        piled_up = (noise - self._first_noise) * mask
+        if most := self._corrections[step.index]:
+            return self._correct(step, target, mask, sigma * piled_up, most, trace)
+        # The next step's own run of the denoiser answers this correction, so it costs nothing.
         miss = (target - clean) * mask
         self._record(step, miss, trace)
         step.nudge = weight * step.next_level.signal * miss - step.next_level.sigma * piled_up
         return None
 
-    def _correct(self, step: Step, target: Tensor, mask: Tensor, undone: Tensor, most: int, trace: Trace) -> None:
+    def _correct(self, step: Step, target: Tensor, mask: Tensor, piled_up: Tensor, most: int, trace: Trace) -> None:
         """Correct this step's latent and run the denoiser again; by default, only while that still lowers the miss."""
         clean, before, fixed = step.clean, np.inf, self.settings.corrections is not None
-        stride = self.settings.weight * step.level.signal
         for turn in range(most):
             miss = (target - clean) * mask
-            if (loss := float(miss.square().mean())) > (1 - _LEAST_GAIN) * before and not fixed:
+            if (loss := float(miss.square().mean())) > _WOBBLE * before and not fixed:
                 return
             self._record(step, miss, trace)
-            clean, before = step.move_to(step.latents + stride * miss - (undone if turn == 0 else 0)), loss
+            undone = _TAKEN_BACK * piled_up if fixed and turn == 0 else 0
+            clean = step.move_to(step.latents + self.settings.weight * step.level.signal * miss - undone)
+            before = min(loss, before)
 
     def _record(self, step: Step, miss: Tensor, trace: Trace) -> None:
         losses = miss.square().flatten(1).mean(1).tolist()
