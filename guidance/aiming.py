@@ -66,7 +66,8 @@ class Aiming:
             if len(self.frames):
                 frames[: len(self.frames)] = self.frames
             sim = self._tracked(frames)
-            if patient and plan is None and (share := (sim.status == MISSING).mean()) > _HALF_FORMED:
+            needed = sim.status[: self.scene.context if self.scene else None]  # given laws need only a start
+            if patient and plan is None and (share := (needed == MISSING).mean()) > _HALF_FORMED:
                 raise PlanDeclined(f"its balls are missing {share:.0%} of the time")
             plan = plan or plan_path(sim, len(self.frames), self.motion)
         if not plan.changes:

@@ -65,7 +65,7 @@ class WindowedSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrajectorySettings(WindowedSettings):
     weight: float = _setting(1.0, float, "the size of each correction")
-    corrections: int | None = _setting(None, int, "corrections at each active step that run the denoiser again (up to 10, at the last only)")
+    corrections: int | None = _setting(None, int, "corrections at each active step that run the denoiser again (at the last only: up to a fifth of the steps)")
     readings: int = _setting(3, int, "the most times that the model's estimate is decoded and planned", least=1)
     velocity: Sequence[float] | None = _setting(
         None, list, "ask for a start of X,Y radii a second, for each ball from the left; y is down", -1e5, 1e5
@@ -81,7 +81,7 @@ class TrajectorySettings(WindowedSettings):
         """The most extra runs of the denoiser at each active step. What the last leaves undone stays in the clip."""
         if self.corrections is not None:
             return dict.fromkeys(active, self.corrections)
-        return {step: 10 if step == active[-1] else 0 for step in active}
+        return {step: len(active) // 2 + 1 if step == active[-1] else 0 for step in active}
 
     def readings_over(self, active: range) -> set[int]:
         """The steps at which the estimate may be read: evenly spread, with time left to act on the last."""

@@ -21,7 +21,8 @@ from .trace import Trace, Update
 # or this share where every step has corrections that the denoiser checks.
 _TAKEN_BACK = 0.5
 _DRIFT = 0.15  # of x0's spread: after a greater change outside the mask, the target shows another picture
-_WOBBLE = 1.05  # times the least loss so far: a greater one shows that corrections no longer help
+_SETTLED = 0.005  # of the loss: a correction that changes it by less is the last
+_RELAPSE = 1.5  # times the least loss of a step: after a greater one, the step goes back to its best latent
 
 
 class TrajectoryGuidance(Guide):
@@ -75,16 +76,21 @@ class TrajectoryGuidance(Guide):
         return None
 
     def _correct(self, step: Step, target: Tensor, mask: Tensor, piled_up: Tensor, most: int, trace: Trace) -> None:
-        """Correct this step's latent and run the denoiser again; by default, only while that still lowers the miss."""
-        clean, before, fixed = step.clean, np.inf, self.settings.corrections is not None
+        """Correct this step's latent and run the denoiser again; by default, only until the miss has settled."""
+        miss, fixed = (target - step.clean) * mask, self.settings.corrections is not None
+        tried = [(float(miss.square().mean()), step.latents)]
         for turn in range(most):
-            miss = (target - clean) * mask
-            if (loss := float(miss.square().mean())) > _WOBBLE * before and not fixed:
-                return
             self._record(step, miss, trace)
             undone = _TAKEN_BACK * piled_up if fixed and turn == 0 else 0
             clean = step.move_to(step.latents + self.settings.weight * step.level.signal * miss - undone)
-            before = min(loss, before)
+            miss = (target - clean) * mask
+            tried.append((float(miss.square().mean()), step.latents))
+            if not fixed and abs(tried[-1][0] - tried[-2][0]) <= _SETTLED * tried[-2][0]:
+                break
+        # A model that resists the plan may answer a correction with a second ball.
+        least, best = min(tried, key=lambda each: each[0])
+        if not fixed and tried[-1][0] > _RELAPSE * least:
+            step.move_to(best)
 
     def _record(self, step: Step, miss: Tensor, trace: Trace) -> None:
         losses = miss.square().flatten(1).mean(1).tolist()
