@@ -18,6 +18,7 @@ from ..video import open_clip
 from .context import Context
 
 MARGIN_CELLS = 1  # an autoencoder spreads a ball beyond its own outline
+_SLACK = 1.0  # radii: an estimate has yet to settle, so even one with no fault is worth moving this far
 _HALF_FORMED = 0.05  # of the ball-frames: an early estimate is a blur of several futures, in which balls fade
 
 
@@ -69,7 +70,7 @@ class Aiming:
             needed = sim.status[: self.scene.context if self.scene else None]  # given laws need only a start
             if patient and plan is None and (share := (needed == MISSING).mean()) > _HALF_FORMED:
                 raise PlanDeclined(f"its balls are missing {share:.0%} of the time")
-            plan = plan or plan_path(sim, len(self.frames), self.motion)
+            plan = plan or plan_path(sim, len(self.frames), self.motion, _SLACK)
         if not plan.changes:
             raise PlanDeclined(plan.reason)
         if self.adapter.scene:  # the model draws balls on one ground and nothing else, so there is nothing to keep

@@ -11,6 +11,7 @@ from ..eval.verdict.gravity import falls
 from ..eval.verdict.observed import Observed
 from ..inference import Simulation
 from ..inference.clock import durations_of, frame_ticks
+from ..inference.fit.supports import _edges_across
 from ..inference.simulation import retimed
 from ..sim import Laws
 from ..sim.scene import OPEN_WALLS, SIDES
@@ -23,6 +24,7 @@ _REST_SECONDS = 0.25  # a ball that has not moved for so long is at rest, or hel
 _STRUCK = 1.4  # sums of radii: a ball that starts this near a moving one was hit by it
 _REBOUND = 1.0  # radii that a ball must rise from its lowest point to show a floor there, unless it stays
 _FLOOR_SLACK = 0.15  # radii by which a plan may move the floor; the last sighting before a bounce is above it
+_DRAWN = 0.6  # radii
 _LONG_DROP = 5.0  # radii: gravity, and not a throw, must account for half of a longer one
 _INWARD = np.array([1, 1, -1, -1])  # from each wall
 _ANCHORS = 3  # frames that carry a velocity over from the tracks to the simulator
@@ -83,7 +85,10 @@ class Hypotheses:
             return None
         fitted = self.sim.scene.laws.walls[3] - float(np.mean(self.sim.scene.laws.radii - self.radii))
         touched = any(each.name == SIDES[3] and each.touched for each in self.sim.scene.supports)
-        return fitted if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5 else self.lowest
+        floor = fitted if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5 else self.lowest
+        # Where the picture draws a line just there, the bounces belong on it. In perspective they lie well below it.
+        lines = _edges_across(self.sim.scene.look.background, 1) / self.sim.scene.pixels_per_unit
+        return float(min(lines[np.abs(lines - floor) < _DRAWN * self.radius], key=lambda y: abs(y - floor), default=floor))
 
     @cached_property
     def _evident(self) -> Laws:

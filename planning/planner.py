@@ -13,8 +13,7 @@ from .hypotheses import Hypotheses
 from .motion import Motion
 from .shooting import Releases, Shot, World, nearest_shot, shoot
 
-_CLOSE = 0.35  # radii: a lawful clip is moved onto a simulated path only if that never strays further
-_KEPT_PRICE = 0.25  # radii: what a frame in motion costs that is kept as it is, and not simulated
+_KEPT_PRICE = 0.7  # of the slack: what a frame in motion costs that is kept as it is, and not simulated
 _EXPLAINED = 0.75  # the greatest mean miss, over that of balls that stand still in the middle of their tracks
 _BESIDE, _LEAST_FOLLOWED = 2.0, 0.25  # radii, and the share of the clip's travel for which a plan must stay that near
 _BETTER = 1.5  # times the plausibility
@@ -40,17 +39,18 @@ class Plan:
         return bool(self.simulated.any())
 
 
-def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None) -> Plan:
+def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None, slack: float = 0.35) -> Plan:
     """The lawful path nearest to a clip's tracks, or else `PlanDeclined`.
 
     The first `known` frames stay, and fix the state. A scene that `sim` was given fixes the laws. `motion` changes
-    the start or the laws afterwards, in the clip's own surroundings.
+    the start or the laws afterwards, in the clip's own surroundings. A clip with no fault is moved onto a simulated
+    path only if that stays within `slack` radii of it.
     """
     tried = Hypotheses(sim, known)
     if not (sighted := tried.found.any(axis=0)).all():
         raise PlanDeclined(f"ball {sighted.argmin()} is never seen")
     if motion:
-        return _asked(tried, motion)
+        return _asked(tried, motion, slack)
     try:
         judged = score(sim)
     except UnscorableError as error:
@@ -58,12 +58,12 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None) -> 
     if not tried.moves.any():
         raise PlanDeclined("nothing moves")
     if judged.verdict == "lawful" or (judged.verdict == "unclear" and not sim.given and known < 2):
-        return _of_faultless(tried, judged)
+        return _of_faultless(tried, judged, slack)
     # Given laws hold from the start; other laws might only begin to fail at the first fault.
     fault = None if sim.given else min((each.frame - sim.first_frame for each in judged.violations), default=None)
     objections = []
     for world in tried.worlds(None):
-        for shot in sorted(_shots(tried, world, fault), key=lambda shot: _cost(tried, shot)):
+        for shot in sorted(_shots(tried, world, fault), key=lambda shot: _cost(tried, shot, slack)):
             plan = _plan(tried, shot, judged.reason)
             if not (objection := _objection(tried, shot, plan, judged)):
                 return plan
@@ -79,10 +79,10 @@ def _shots(tried: Hypotheses, world: World, fault: int | None) -> list[Shot]:
     return [nearest_shot(world, each, tried.tracks, tried.durations) for each in releases]
 
 
-def _of_faultless(tried: Hypotheses, judged: Score) -> Plan:
+def _of_faultless(tried: Hypotheses, judged: Score, slack: float) -> Plan:
     """The simulator lacks spin, depth and soft balls, so where it disagrees with a lawful clip, the clip stands."""
     for shot in _shots(tried, tried.worlds(None)[0], None):
-        if np.nanmax(_misses(tried, shot)) < _CLOSE:
+        if np.nanmax(_misses(tried, shot)) < slack:
             return _plan(tried, shot, "the clip shows no fault")
     if judged.verdict == "unclear":
         raise PlanDeclined(judged.reason)
@@ -90,12 +90,12 @@ def _of_faultless(tried: Hypotheses, judged: Score) -> Plan:
     return Plan(tried.sim.scene, tried.tracks, np.zeros_like(tried.found), reason)
 
 
-def _asked(tried: Hypotheses, motion: Motion) -> Plan:
+def _asked(tried: Hypotheses, motion: Motion, slack: float) -> Plan:
     motion.check_context(tried.known)
     world, scene = tried.worlds(motion.gravity)[0], tried.sim.scene
     if not (shots := _shots(tried, world, None)):
         raise PlanDeclined(f"more than {_MOST_LOOSE} balls move at once")
-    shot = min(shots, key=lambda shot: _cost(tried, shot))
+    shot = min(shots, key=lambda shot: _cost(tried, shot, slack))
     laws, reason = motion.applied_to(replace(scene, laws=shot.laws)), "the motion that was asked for"
     if laws.gravity[1] > 0 and np.isinf(laws.walls[3]) and not (tried.sim.given or laws.pendulums):
         laws = replace(laws, walls=(*laws.walls[:3], scene.laws.walls[3]))
@@ -120,12 +120,10 @@ def _misses(tried: Hypotheses, shot: Shot) -> np.ndarray:
     return np.linalg.norm(shot.centers - tried.tracks, axis=2) / tried.radii
 
 
-def _cost(tried: Hypotheses, shot: Shot) -> float:
+def _cost(tried: Hypotheses, shot: Shot, slack: float) -> float:
     frames = np.arange(len(tried.tracks))[:, None]
-    return float(
-        np.nansum(_misses(tried, shot))
-        + _KEPT_PRICE * ((frames >= tried.onsets) & (frames < shot.releases.frames)).sum()
-    )
+    kept = (frames >= tried.onsets) & (frames < shot.releases.frames)
+    return float(np.nansum(_misses(tried, shot)) + _KEPT_PRICE * slack * kept.sum())
 
 
 def _plan(tried: Hypotheses, shot: Shot, cause: str) -> Plan:
@@ -155,7 +153,7 @@ def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score) -> str 
     spread = np.nanmean(np.linalg.norm(moving - np.nanmedian(moving, axis=0), axis=2) / tried.radii[tried.moves])
     steps = np.linalg.norm(np.diff(moving, axis=0), axis=2)
     followed = np.nansum(steps * (misses[1:] < _BESIDE)) / (np.nansum(steps) + 1e-9)
-    if tried.known < 2 and (np.nanmean(misses) > _EXPLAINED * spread or followed < _LEAST_FOLLOWED):
+    if tried.known < 2 and (np.nanmean(misses) > max(_EXPLAINED * spread, _BESIDE) or followed < _LEAST_FOLLOWED):
         return f"the nearest path misses by {np.nanmean(misses):.1f} radii, and follows {followed:.0%} of the travel"
     if shot.laws.gravity[1] > 0 and np.isinf(shot.laws.walls[3]):
         deepest = min(np.nanmax(shot.centers[..., 1] + tried.radii), sim.scene.world_size[1])

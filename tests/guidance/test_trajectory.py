@@ -86,3 +86,20 @@ def test_a_given_detector_tracks_the_context(run, truth):
 
     with pytest.raises(InputError, match="context cannot be tracked"):
         run(TrajectoryGuidance(truth[:5], detector=Blind()), 10)
+
+
+def test_a_ball_starts_from_one_picture_at_the_velocity_that_is_asked_for(run, builtin):
+    scene, start = billiards(), np.array([(1.5, 5.0), (3.0, 1.5), (5.0, 8.5), (7.0, 1.5), (8.5, 8.5)])
+    picture = draw(scene, start[None])
+    latents, _ = run(TrajectoryGuidance(picture, velocity=(8, 0)), 20, [picture])
+    centers = Simulation.from_video(to_frames(builtin.decode(latents))[0], scene=scene).centers
+    wanted = np.repeat(start[None], len(centers), axis=0)
+    wanted[:, 0, 0] += 8 * 0.7 * np.arange(len(centers)) / scene.fps
+    assert np.linalg.norm(centers - wanted, axis=2).mean() < 0.1
+
+
+def test_a_lower_restitution_slows_the_balls(run, builtin, truth):
+    latents, _ = run(TrajectoryGuidance(truth[:5], restitution=0.6), 20)
+    assert score(to_frames(builtin.decode(latents))[0], billiards()).speed_ratio < 0.85
+    with pytest.raises(InputError, match="already fix the velocity"):
+        run(TrajectoryGuidance(truth[:5], velocity=(1, 0)))

@@ -1,4 +1,4 @@
-"""With no context, or one image, the state comes from the model's own draft."""
+"""With no context, or one image, the state comes from the model's own x0 estimate."""
 
 import json
 

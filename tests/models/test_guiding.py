@@ -95,7 +95,7 @@ def vae_traffic(pipe, guide):
 
 def test_the_vae_runs_only_as_the_method_needs():
     pipe = build("wan")
-    assert vae_traffic(pipe, trajectory(pipe)) == {("encode", False): 1}
+    assert vae_traffic(pipe, trajectory(pipe)) == {("encode", False): 1, ("decode", False): 1}
     assert vae_traffic(pipe, smallest_error(pipe)) == {("encode", False): 2, ("decode", False): 3}
     assert vae_traffic(pipe, smallest_error(pipe, loss="pixels")).keys() == {("decode", False), ("decode", True)}
 

@@ -1,4 +1,4 @@
-"""Targets in the clip's own look, and the region that they are confined to."""
+"""The direct methods' references, in the clip's own look."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -56,25 +56,3 @@ def test_frames_in_which_a_ball_is_half_formed_do_not_dim_it():
     frames[:3] = draw(replace(scene, look=replace(scene.look, radii=scene.look.radii / 2)), centers[:3])
     painted = Painter(frames, Simulation.from_centers(centers, scene)).paint_path(centers)
     assert rms(painted, draw(scene, centers)) < 0.5
-
-
-class Pooled(Adapter):
-    def encode(self, video):
-        return functional.avg_pool3d(video, (1, 4, 4))
-
-    def decode(self, latents):
-        raise NotImplementedError
-
-
-def test_the_region_covers_planned_and_stray_balls_but_not_other_changes(clip, painter):
-    adapter, planned = Pooled(None), np.array([[(1.5 + 0.7 * t, 1.5)] + [(np.nan, np.nan)] * 2 for t in range(9)])
-    region = BallRegion(adapter, adapter.encode(to_video(painter.paint_path(planned)))[0], planned, clip.scene)
-    drawn = painter.paint_path(planned + np.array([0, 7]))
-    drawn[:, 44:52, 60:84] = (20, 200, 200)
-    mask = region.mask(adapter.encode(to_video(drawn))[0]).repeat_interleave(4, 1).repeat_interleave(4, 2)
-    pixels = np.stack(np.meshgrid(*[np.arange(PIXELS) + 0.5] * 2), axis=-1) * SIDE / PIXELS
-    for centers in (planned[:, 0], planned[:, 0] + (0, 7)):
-        assert mask[
-            torch.from_numpy(np.linalg.norm(pixels - centers[:, None, None], axis=-1) < clip.scene.laws.radii[0])
-        ].all()
-    assert not mask[:, 44:52].any()
