@@ -107,7 +107,9 @@ def find_shadows(frame: np.ndarray, plate: np.ndarray, discs: np.ndarray, floor:
     shaded = (light < _FAINT) & (tint < _HUE + (1 - light) / 3) & ~covered
     count, labels, stats, _ = cv2.connectedComponentsWithStats(shaded.view(np.uint8))
     owners = np.full(count, -1)
-    for label in np.flatnonzero(np.bincount(labels[shaded & (light < _DARK)].astype(int), minlength=count) > _SHADOW_CELLS):
+    for label in np.flatnonzero(
+        np.bincount(labels[shaded & (light < _DARK)].astype(int), minlength=count) > _SHADOW_CELLS
+    ):
         left, top, width, height, _ = stats[label]
         places = (np.argwhere(labels[top : top + height, left : left + width] == label)[:, ::-1] + (left, top)) * cell
         gaps = np.linalg.norm(places[:, None] - discs[:, :2], axis=2)

@@ -46,6 +46,7 @@ class Hypotheses:
         self.entries = np.where(self.found.any(axis=0), self.found.argmax(axis=0), len(sim))
         away = self.away_from(self.entries)
         self.moves = away.any(axis=0)
+        self.steps = np.linalg.norm(np.diff(self.tracks[:, self.moves], axis=0), axis=2)  # of the balls that move
         self.onsets = np.where(self.moves, away.argmax(axis=0), len(sim))  # the first frame in which each has moved
 
     def away_from(self, frames: np.ndarray) -> np.ndarray:
@@ -88,7 +89,9 @@ class Hypotheses:
         floor = fitted if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5 else self.lowest
         # Where the picture draws a line just there, the bounces belong on it. In perspective they lie well below it.
         lines = _edges_across(self.sim.scene.look.background, 1) / self.sim.scene.pixels_per_unit
-        return float(min(lines[np.abs(lines - floor) < _DRAWN * self.radius], key=lambda y: abs(y - floor), default=floor))
+        return float(
+            min(lines[np.abs(lines - floor) < _DRAWN * self.radius], key=lambda y: abs(y - floor), default=floor)
+        )
 
     @cached_property
     def _evident(self) -> Laws:
@@ -101,13 +104,13 @@ class Hypotheses:
         left, top, right, bottom = np.where(np.isin(SIDES, list(real)) & holds, laws.walls, OPEN_WALLS).tolist()
         surfaces = tuple(each for k, each in enumerate(laws.surfaces) if f"surface {k}" in real)
         drag = laws.drag if laws.pendulums else 0.0
-        if scene.origin == "fitted":  # balls that collide from afar are a fault too
+        if scene.origin == "fitted":  # a collision from afar, or one that needs odd masses, is a fault too
             left, top, right, bottom = np.add((left, top, right, bottom), np.mean(laws.radii - self.radii) * _INWARD)
-            laws = replace(laws, radii=self.radii)
+            laws = replace(laws, radii=self.radii, masses=(self.radii / self.radii.min()) ** 3)
         return replace(laws, walls=(left, top, right, bottom), surfaces=surfaces, drag=drag, gravity=(0.0, 0.0))
 
     def _losses(self) -> dict[str, Range]:
-        laws, steps = self.sim.scene.laws, np.linalg.norm(np.diff(self.tracks[:, self.moves], axis=0), axis=2)
+        laws, steps = self.sim.scene.laws, self.steps
         speed = np.nansum(steps) / max(np.isfinite(steps).sum(), 1) * self.sim.scene.fps
         stopping = max(speed, self.radius) / self.durations.sum()
         free = {
@@ -151,7 +154,9 @@ class Hypotheses:
         fixed = ~self.moves & ("gravity" in world.free) & ~self._grounded
         never, waits = len(self.sim), self.onsets - self.entries > self.rest_frames
         # A ball that is only missing from the first frames has been there all along.
-        at_once = np.where(fixed, never, np.where((self.sim.status[0] == MISSING) & (self.entries < never), 0, self.entries))
+        at_once = np.where(
+            fixed, never, np.where((self.sim.status[0] == MISSING) & (self.entries < never), 0, self.entries)
+        )
         yield Releases(at_once, ~self.moves | self._struck, self.known)
         held = self.moves & ~self._struck & (waits | (at_once == self.entries) & (not self.sim.given))
         later = np.where(held, self._after_pushes(np.where(waits, self.onsets, at_once)), at_once)

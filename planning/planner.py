@@ -65,7 +65,7 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None, sla
     for world in tried.worlds(None):
         for shot in sorted(_shots(tried, world, fault), key=lambda shot: _cost(tried, shot, slack)):
             plan = _plan(tried, shot, judged.reason)
-            if not (objection := _objection(tried, shot, plan, judged)):
+            if not (objection := _objection(tried, shot, plan, judged, _trusted(tried, fault))):
                 return plan
             objections.append(objection)
     objections.append(f"more than {_MOST_LOOSE} balls move at once")
@@ -73,10 +73,18 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None, sla
 
 
 def _shots(tried: Hypotheses, world: World, fault: int | None) -> list[Shot]:
-    releases = [
-        each for each in tried.releases(world, fault) if tried.sim.given or (~each.resting).sum() <= _MOST_LOOSE
-    ]
-    return [nearest_shot(world, each, tried.tracks, tried.durations) for each in releases]
+    shots: list[Shot] = []
+    for releases in tried.releases(world, fault):
+        if tried.sim.given or (~releases.resting).sum() <= _MOST_LOOSE:
+            # A path that takes over in mid-flight goes on under the laws that the frames before it show.
+            own = World(shots[-1].laws, {}) if shots and releases.anchored > tried.known else world
+            shots.append(nearest_shot(own, releases, tried.tracks, tried.durations, _trusted(tried, fault)))
+    return shots
+
+
+def _trusted(tried: Hypotheses, fault: int | None) -> int | None:
+    """The frame of the first fault, if enough happens before it to tell the laws."""
+    return fault if fault and np.nansum(tried.steps[:fault]) > _LEAST_FOLLOWED * np.nansum(tried.steps) else None
 
 
 def _of_faultless(tried: Hypotheses, judged: Score, slack: float) -> Plan:
@@ -143,7 +151,7 @@ def _shown(sim: Simulation, centers: np.ndarray) -> np.ndarray:
     return centers if sim.tracks is None else sim.tracks.pictured(centers * scale) / scale
 
 
-def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score) -> str | None:
+def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score, trusted: int | None) -> str | None:
     """Why this plan might do harm."""
     sim = tried.sim
     whole = (shot.releases.frames <= tried.entries)[tried.moves].all()  # then it obeys the simulator throughout
@@ -151,9 +159,8 @@ def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score) -> str 
         return None
     moving, misses = tried.tracks[:, tried.moves], _misses(tried, shot)[:, tried.moves]
     spread = np.nanmean(np.linalg.norm(moving - np.nanmedian(moving, axis=0), axis=2) / tried.radii[tried.moves])
-    steps = np.linalg.norm(np.diff(moving, axis=0), axis=2)
-    followed = np.nansum(steps * (misses[1:] < _BESIDE)) / (np.nansum(steps) + 1e-9)
-    if tried.known < 2 and (np.nanmean(misses) > max(_EXPLAINED * spread, _BESIDE) or followed < _LEAST_FOLLOWED):
+    followed = np.nansum(tried.steps * (misses[1:] < _BESIDE)) / (np.nansum(tried.steps) + 1e-9)
+    if tried.known < 2 and (np.nanmean(misses[:trusted]) > max(_EXPLAINED * spread, _BESIDE) or followed < _LEAST_FOLLOWED):
         return f"the nearest path misses by {np.nanmean(misses):.1f} radii, and follows {followed:.0%} of the travel"
     if shot.laws.gravity[1] > 0 and np.isinf(shot.laws.walls[3]):
         deepest = min(np.nanmax(shot.centers[..., 1] + tried.radii), sim.scene.world_size[1])
@@ -164,7 +171,9 @@ def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score) -> str 
     except UnscorableError:
         return "on the nearest path no ball stays in sight"
     # The verdict can misread several contacts within a frame, so a simulated path need only do better than the clip.
-    if judged.verdict == "lawful" or (whole and judged.verdict == "broken" and judged.plausibility > _BETTER * before.plausibility):
+    if judged.verdict == "lawful" or (
+        whole and judged.verdict == "broken" and judged.plausibility > _BETTER * before.plausibility
+    ):
         return None
     return f"the nearest path is {judged.verdict} too ({judged.reason})"
 

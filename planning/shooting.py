@@ -16,8 +16,9 @@ from ..sim import Laws
 from ..sim.exact import advance_within
 from ..sim.scene import Physics
 
-_SOFT = 0.25  # radii: a greater miss costs its length, and not its square
+_SOFT = 0.35  # radii, of a Cauchy loss: a path that keeps the lawful part beats one that is wrong throughout
 _START_WEIGHT, _ANCHOR_WEIGHT = 10.0, 50.0  # 1 / radii: of the first place, and of frames that fix the state
+_AFTER_FAULT = 0.25  # of a miss
 _FIRST_HORIZON, _GROWTH = 5, 2.2  # frames: the fit reaches further in stages, since each bounce makes it less convex
 _EVALUATIONS = 10  # at each stage
 _PROBE = 1e-4  # of a number's scale: the step of a finite difference
@@ -78,9 +79,15 @@ def shoot(laws: Laws, releases: Releases, states: np.ndarray, tracks: np.ndarray
     return Shot(laws, releases, states, _roll(tracks, releases.frames, states, durations, laws.physics))
 
 
-def nearest_shot(world: World, releases: Releases, tracks: np.ndarray, durations: np.ndarray) -> Shot:
-    """Robust least squares on the free laws and on each moving ball's state; the arguments are those of `shoot`."""
+def nearest_shot(
+    world: World, releases: Releases, tracks: np.ndarray, durations: np.ndarray, fault: int | None = None
+) -> Shot:
+    """Robust least squares on the free laws and on each moving ball's state; see `shoot` for the arguments.
+
+    Frames from the first `fault` on count for little: they only settle what those before leave open.
+    """
     problem = _Problem(world, releases, tracks, durations)
+    problem.trust[len(tracks) if fault is None else fault :] = _AFTER_FAULT
     best, horizon = problem.start, float(_FIRST_HORIZON)
     if len(best):
         while horizon < len(tracks) - problem.first:
@@ -101,6 +108,7 @@ class _Problem:
         self.first = int(releases.frames[self.loose].min(initial=len(tracks)))
         frames, radii = np.arange(len(tracks))[:, None], world.laws.radii
         self.weights = np.where(frames < releases.anchored, _ANCHOR_WEIGHT, _START_WEIGHT * (frames == releases.frames))
+        self.trust = np.ones(len(tracks))
         laws, count = np.reshape(list(world.free.values()), (-1, 4)).T, 4 * self.loose.sum()
         per_second = 1 / durations.mean()
         self.start = np.append(laws[0].clip(laws[1], laws[2]), self.states[self.loose])
@@ -117,7 +125,7 @@ class _Problem:
         physics = self.world.physics_at(numbers[laws])
         path = _roll(tracks, self.releases.frames, self.states_at(numbers), self.durations, physics)
         prior = _PRIOR * (numbers[laws] - self.start[laws]) / self.scales[laws]
-        return _residuals(path, tracks, physics.radii, self.weights, prior)
+        return _residuals(path, tracks, physics.radii, self.weights, self.trust, prior)
 
     def cost(self, numbers: np.ndarray) -> float:
         return float(np.square(self.residuals(numbers, len(self.tracks))).sum())
@@ -180,14 +188,15 @@ def _roll(
 
 @compiled
 def _residuals(
-    path: np.ndarray, tracks: np.ndarray, radii: np.ndarray, weights: np.ndarray, prior: np.ndarray
+    path: np.ndarray, tracks: np.ndarray, radii: np.ndarray, weights: np.ndarray, trust: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     found = np.zeros(path.size + len(prior))
     for t in range(len(path)):
         for n in range(len(radii)):
             dx, dy = (path[t, n, 0] - tracks[t, n, 0]) / radii[n], (path[t, n, 1] - tracks[t, n, 1]) / radii[n]
             if np.isfinite(dx + dy):
-                weight = max(weights[t, n], 1 / np.sqrt(_SOFT + np.hypot(dx, dy)))
+                miss = dx * dx + dy * dy + 1e-12
+                weight = max(weights[t, n], trust[t] * np.sqrt(np.log1p(miss / _SOFT**2) / miss))
                 found[2 * (t * len(radii) + n)], found[2 * (t * len(radii) + n) + 1] = weight * dx, weight * dy
     for k in range(len(prior)):
         found[path.size + k] = prior[k]

@@ -5,13 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
-from torch.nn import functional
 
 from physcorr import Simulation
 from physcorr.guidance.painter import Painter
-from physcorr.guidance.region import BallRegion
-from physcorr.models import Adapter, to_video
 from physcorr.models.drop.world import drop_clip
 from physcorr.sim import Discs, Laws, Look, Scene, billiards, billiards_path, draw
 

@@ -54,7 +54,7 @@ def test_a_clip_is_brought_to_the_models_size_and_guided(guide, tmp_path, method
 )
 def test_a_model_that_draws_no_balls_still_gives_its_clips_and_the_reason(guide, tmp_path, capsys, line, case):
     assert guide(f"{line} --prompt balls --scene scene.toml") == 1
-    assert "draft" in capsys.readouterr().out
+    assert "estimate was left alone" in capsys.readouterr().out
     assert (tmp_path / case / "guided.mp4").read_bytes() == (tmp_path / case / "control.mp4").read_bytes()
 
 

@@ -23,7 +23,7 @@ def render(centers):
     """A bar slides along the table, as a thing that is no ball."""
     xs, ys = np.arange(SIZE[0]) + 0.5, np.arange(SIZE[1])[:, None] + 0.5
     frames = np.empty((len(centers), *SIZE[::-1], 3))
-    frames[:] = np.where(ys[..., None] < FLOOR, (190, 195, 205), (150, 130, 105)) + 8 * np.sin(xs / 9)[:, None]
+    frames[:] = np.where(ys[..., None] < FLOOR, (190, 195, 205), (150, 130, 105)) + (16 * np.sin(xs / 3) * np.sin(ys / 4))[..., None]
     for t, (frame, (x, y)) in enumerate(zip(frames, centers, strict=True)):
         frame[100:106, 2 * t : 2 * t + 30] = (240, 240, 120)
         if np.isfinite(x):
