@@ -32,7 +32,10 @@ def find_balls(frames):
         areas = np.array([blob.sum() for blob in blobs])
         if (usual := np.quantile(areas, 0.7)) > 50:
             whole = np.abs(areas / usual - 1) < 0.25
-            places = [np.argwhere(blob).mean(axis=0)[::-1] if ok else (np.nan,) * 2 for blob, ok in zip(blobs, whole, strict=True)]
+            places = [
+                np.argwhere(blob).mean(axis=0)[::-1] if ok else (np.nan,) * 2
+                for blob, ok in zip(blobs, whole, strict=True)
+            ]
             tracks.append(np.add(places, 0.5))
             radii.append(np.sqrt(usual / np.pi))
     return np.stack(tracks, axis=1) if tracks else np.empty((len(frames), 0, 2)), np.array(radii)

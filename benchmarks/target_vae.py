@@ -16,7 +16,6 @@ import cv2
 import numpy as np
 import torch
 from diffusers import AutoencoderKL
-from planning import plan_of
 from real_footage import read_manifest
 
 from physcorr import InputError
@@ -24,6 +23,7 @@ from physcorr.eval.statistics import mean_interval
 from physcorr.guidance.aiming import latent_mask
 from physcorr.models import Adapter, to_frames, to_video
 from physcorr.report import format_table
+from planning import plan_of
 
 LEAST_MOVE = 1.0  # radii: a clip that the plan changes by less leaves no room for a ghost
 

@@ -81,7 +81,10 @@ def _write_clips(
         write_video(paths[arm], clip.frames, fps)
     # The laws that steered a clip must not be its only judge.
     alone = {arm: _tracked(path, None, case) for arm, path in paths.items()}
-    verdicts = {arm: {key: value for key, value in _score(sim, paths[arm]).items() if key in _VERDICT} for arm, sim in alone.items()}
+    verdicts = {
+        arm: {key: value for key, value in _score(sim, paths[arm]).items() if key in _VERDICT}
+        for arm, sim in alone.items()
+    }
     fitted = [sim.scene for sim in alone.values() if isinstance(sim, Simulation)]
     shared = plan.scene if plan else scene or next(iter(fitted), None)
     sims = {arm: _tracked(path, shared, case) if shared else alone[arm] for arm, path in paths.items()}

@@ -58,7 +58,7 @@ class Aiming:
         return not (travel < MOVED * sim.scene.laws.radii).all()  # if all lie still, a cue may yet strike
 
     def target(self, clean: Tensor, patient: bool = False) -> Target:
-        """From one case's x0 (C, F, H, W), or else `PlanDeclined`; if `patient`, also while its balls are half formed."""
+        """From one case's x0 (C, F, H, W), or else `PlanDeclined`: if `patient`, also for half-formed balls."""
         length = self.adapter.frames_in(clean.shape[1])
         plan = self._forecast(length) if self.is_settled else None
         if plan is None or self.adapter.scene is None:

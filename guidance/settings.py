@@ -65,7 +65,11 @@ class WindowedSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrajectorySettings(WindowedSettings):
     weight: float = _setting(1.0, float, "the size of each correction")
-    corrections: int | None = _setting(None, int, "corrections at each active step that run the denoiser again (at the last only: up to a fifth of the steps)")
+    corrections: int | None = _setting(
+        None,
+        int,
+        "corrections at each active step that run the denoiser again (at the last only: up to a fifth of the steps)",
+    )
     readings: int = _setting(3, int, "the most times that the model's estimate is decoded and planned", least=1)
     velocity: Sequence[float] | None = _setting(
         None, list, "ask for a start of X,Y radii a second, for each ball from the left; y is down", -1e5, 1e5

@@ -94,7 +94,9 @@ class TrajectoryGuidance(Guide):
 
     def _record(self, step: Step, miss: Tensor, trace: Trace) -> None:
         losses = miss.square().flatten(1).mean(1).tolist()
-        trace.updates += [Update(case, step.index, losses[case], self.settings.weight) for case in sorted(self._targets)]
+        trace.updates += [
+            Update(case, step.index, losses[case], self.settings.weight) for case in sorted(self._targets)
+        ]
 
     def _plan(self, clean: Tensor, noise: Tensor, patient: bool, trace: Trace) -> None:
         """For each case that has no target yet, or whose picture has changed much. An old one stays if none follows."""

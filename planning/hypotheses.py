@@ -79,7 +79,7 @@ class Hypotheses:
         undersides = np.where(self.moves, self.tracks[..., 1] + self.radii, np.nan)
         if not self.moves.any() or self.lowest > self.sim.scene.world_size[1] + self.radius / 2:
             return None
-        frame, ball = np.unravel_index(np.nanargmax(undersides), undersides.shape)
+        ball = int(np.nanargmax(undersides)) % len(self.radii)
         heights = (self.lowest - undersides[:, ball]) / self.radii[ball]
         after = heights[(heights < MOVED).argmax() :]
         if not ((after > _REBOUND).any() or np.isfinite(after).sum() >= 2 * self.rest_frames):
@@ -148,7 +148,7 @@ class Hypotheses:
 
     def releases(self, world: World, fault: int | None) -> Iterator[Releases]:
         """From the first sighting; from the first motion, as a hand or a cue would cause it; and from just before
-        the frame of the clip's first `fault`.
+        the frame of the clip's first `fault`, unless context frames fix the state.
         """
         # Under gravity, what never moves may lie on something that the laws lack.
         fixed = ~self.moves & ("gravity" in world.free) & ~self._grounded
@@ -162,11 +162,11 @@ class Hypotheses:
         later = np.where(held, self._after_pushes(np.where(waits, self.onsets, at_once)), at_once)
         if (later != at_once).any():
             yield Releases(later, ~self.moves | self._struck, self.known)
-        if fault is not None and (stop := fault - self.rest_frames) - _ANCHORS > later.min():
+        if fault is not None and self.known < 2 and (stop := fault - self.rest_frames) - _ANCHORS > later.min():
             frames = self._next_sightings(np.maximum(later, stop - _ANCHORS))
             soon = np.arange(never)[:, None] - frames
             resting = ~(self.away_from(frames) & (soon > 0) & (soon <= self.rest_frames)).any(axis=0)
-            yield Releases(frames, resting & ("gravity" not in world.free), max(stop, self.known))
+            yield Releases(frames, resting & ("gravity" not in world.free), stop)
 
     @cached_property
     def _grounded(self) -> np.ndarray:

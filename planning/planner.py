@@ -160,7 +160,9 @@ def _objection(tried: Hypotheses, shot: Shot, plan: Plan, before: Score, trusted
     moving, misses = tried.tracks[:, tried.moves], _misses(tried, shot)[:, tried.moves]
     spread = np.nanmean(np.linalg.norm(moving - np.nanmedian(moving, axis=0), axis=2) / tried.radii[tried.moves])
     followed = np.nansum(tried.steps * (misses[1:] < _BESIDE)) / (np.nansum(tried.steps) + 1e-9)
-    if tried.known < 2 and (np.nanmean(misses[:trusted]) > max(_EXPLAINED * spread, _BESIDE) or followed < _LEAST_FOLLOWED):
+    if tried.known < 2 and (
+        np.nanmean(misses[:trusted]) > max(_EXPLAINED * spread, _BESIDE) or followed < _LEAST_FOLLOWED
+    ):
         return f"the nearest path misses by {np.nanmean(misses):.1f} radii, and follows {followed:.0%} of the travel"
     if shot.laws.gravity[1] > 0 and np.isinf(shot.laws.walls[3]):
         deepest = min(np.nanmax(shot.centers[..., 1] + tried.radii), sim.scene.world_size[1])

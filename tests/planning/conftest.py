@@ -1,4 +1,4 @@
-"""A ball that is dropped on a table, by closed forms, and drawn with a shadow by code of its own. In pixels and frames."""
+"""A ball dropped on a table, by closed forms, and drawn with a shadow by code of its own. In pixels and frames."""
 
 from types import SimpleNamespace
 
@@ -23,7 +23,10 @@ def render(centers):
     """A bar slides along the table, as a thing that is no ball."""
     xs, ys = np.arange(SIZE[0]) + 0.5, np.arange(SIZE[1])[:, None] + 0.5
     frames = np.empty((len(centers), *SIZE[::-1], 3))
-    frames[:] = np.where(ys[..., None] < FLOOR, (190, 195, 205), (150, 130, 105)) + (16 * np.sin(xs / 3) * np.sin(ys / 4))[..., None]
+    frames[:] = (
+        np.where(ys[..., None] < FLOOR, (190, 195, 205), (150, 130, 105))
+        + (16 * np.sin(xs / 3) * np.sin(ys / 4))[..., None]
+    )
     for t, (frame, (x, y)) in enumerate(zip(frames, centers, strict=True)):
         frame[100:106, 2 * t : 2 * t + 30] = (240, 240, 120)
         if np.isfinite(x):
