@@ -2,7 +2,7 @@
 
     python benchmarks/target_vae.py FOLDER [--vae ID] [--clips N] [--side PIXELS]
 
-For two frames of each clip, those in which the plan moves a ball most and middling, it encodes the frame and its
+For the frame of each clip in which the plan moves a ball most, it encodes the frame and its
 target, blends the latents through guidance's mask, and decodes. It reports
 - the mask's area over that of the planned balls with the same margin;
 - how far each moved ball of the decoded blend is from the plan, in radii, by matching the ball's pixels over the frame;
@@ -78,7 +78,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--vae", default="stabilityai/sd-vae-ft-mse")
     parser.add_argument("--clips", type=int, default=8, help="the first so many broken clips, by name, that qualify")
-    parser.add_argument("--side", type=int, default=384, help="the longer side at which frames are encoded")
+    parser.add_argument("--side", type=int, default=320, help="the longer side at which frames are encoded")
     parser.add_argument("--sheets", type=Path, metavar="DIR", help="write each frame, its target and the blend")
     args, rows = parser.parse_args(), []
     torch.set_num_threads(1)
@@ -92,17 +92,17 @@ def main():
         made = planned.compositor
         inside = ((made.new > 0) & (made.new < planned.clip.size)).all(axis=2)
         moves = np.nan_to_num(np.linalg.norm(made.new - made.old, axis=2) / made.radii * inside).max(axis=1)
-        if not len(far := np.argsort(moves)[np.sort(moves) > LEAST_MOVE]):
+        if moves.max() < LEAST_MOVE:
             continue
         for t, (source, (target, mask)) in enumerate(zip(planned.clip.frames(), planned.frames(), strict=True)):
-            if t in (far[-1], far[len(far) // 2]):
+            if t == moves.argmax():
                 row, sheet = measure(adapter, planned, t, source, target, mask, args.side)
                 rows.append({"clip": clip["file"], "frame": t} | row)
                 print(rows[-1], flush=True)
                 if args.sheets:
                     args.sheets.mkdir(parents=True, exist_ok=True)
                     cv2.imwrite(str(args.sheets / f"{Path(clip['file']).stem}-{t}.png"), sheet[..., ::-1])
-        if len({row["clip"] for row in rows}) == args.clips:
+        if len(rows) == args.clips:
             break
     print(format_table(rows))
     for key in list(rows[0])[2:]:

@@ -22,6 +22,7 @@ _PLAIN = 2.0  # times a ball's usual uncertainty: a sighting with more is blurre
 _ERASED, _FRINGE = 1.12, 1.9  # radii that are always erased, and within which the ball's colour is too
 _SHUTTER = 0.3  # of a frame's travel, to either side: how far motion blur may reach
 _DRIFT = 20.0  # levels: a greater difference from the plate is a thing, and not a change of light
+_CROWD = 4.0  # radii within which another ball's shadow runs into a ball's own
 _LEAST_SHADE = 0.03
 _HEIGHT_WEIGHT = 4.0  # a shadow depends on the ball's height far more than on its place
 
@@ -152,6 +153,8 @@ class Compositor:
         """Cast the shadow of the frame in which the clip's ball is nearest this place. On a floor it moves sideways."""
         shifts = self.new[t, ball] - self.old[:, ball]
         costs = np.linalg.norm(shifts * (1, _HEIGHT_WEIGHT if self.falls else 1), axis=1)
+        others = np.linalg.norm(np.delete(self.old, ball, axis=1) - self.old[:, ball, None], axis=2)
+        costs += _CROWD * self.sizes[:, ball] * (others < _CROWD * self.sizes[:, ball, None]).any(axis=1)
         source = int(np.nanargmin(costs + 1e-3 * np.abs(np.arange(len(costs)) - t)))
         if shadow := self.shadows[source].get(ball):
             box, darkness = shadow.placed(shifts[source] * (1, self.floor is None), mask.shape)

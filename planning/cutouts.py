@@ -8,6 +8,7 @@ import numpy as np
 _SHADOW_CELLS = 6  # to a radius: shadows are soft, so they are handled at this resolution
 _DARK, _FAINT = 0.9, 0.96  # shares of the light: a shadow has a part darker than the first, and ends at the second
 _HUE = 0.16  # the most by which a shadow's colour channels may differ in that share
+_UNITY, _SURROUNDINGS = 200.0, 21  # the level that stands for an unchanged pixel; half radii
 _BLACK = 12.0  # levels added to both sides of a ratio, since noise rules the dark
 _REACH = 2.0  # radii from a ball, or from the floor under it, within which its shadow begins
 _LENGTH = 3.5  # radii within which nearly all of it lies: a longer patch is a change of light, or a cue's shadow
@@ -98,7 +99,9 @@ def find_shadows(frame: np.ndarray, plate: np.ndarray, discs: np.ndarray, floor:
     )
     red, green, blue = cv2.split(cv2.GaussianBlur((now + _BLACK) / (before + _BLACK), (3, 3), 0))
     light = (red + green + blue) / 3
-    light /= np.median(light[::4, ::4])  # the exposure may drift
+    # The light may drift, unevenly: a median over several radii sees that, and no shadow.
+    usual = cv2.medianBlur(cv2.convertScaleAbs(light[::3, ::3], alpha=_UNITY), _SURROUNDINGS)
+    light *= _UNITY / cv2.resize(cv2.blur(usual.astype(np.float32), (3, 3)), size).clip(1)
     covered = np.zeros(light.shape, bool)
     for disc in discs / cell:
         box = box_around(disc[:2], disc[2] + 3, light.shape)

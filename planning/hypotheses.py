@@ -23,7 +23,7 @@ MOVED = 0.2  # radii from where it was: less is a tracker's wobble
 _REST_SECONDS = 0.25  # a ball that has not moved for so long is at rest, or held
 _STRUCK = 1.4  # sums of radii: a ball that starts this near a moving one was hit by it
 _REBOUND = 1.0  # radii that a ball must rise from its lowest point to show a floor there, unless it stays
-_FLOOR_SLACK = 0.08  # radii by which a plan may move the floor; the last sighting before a bounce is above it
+_FLOOR_SLACK = 0.08  # radii by which a plan may move the floor
 _DRAWN = 0.3  # radii
 _LONG_DROP = 5.0  # radii: gravity, and not a throw, must account for half of a longer one
 _INWARD = np.array([1, 1, -1, -1])  # from each wall
@@ -79,19 +79,21 @@ class Hypotheses:
         undersides = np.where(self.moves, self.tracks[..., 1] + self.radii, np.nan)
         if not self.moves.any() or self.lowest > self.sim.scene.world_size[1] + self.radius / 2:
             return None
-        ball = int(np.nanargmax(undersides)) % len(self.radii)
+        frame, ball = divmod(int(np.nanargmax(undersides)), len(self.radii))
         heights = (self.lowest - undersides[:, ball]) / self.radii[ball]
         after = heights[(heights < MOVED).argmax() :]
         if not ((after > _REBOUND).any() or np.isfinite(after).sum() >= 2 * self.rest_frames):
             return None
         fitted = self.sim.scene.laws.walls[3] - float(np.mean(self.sim.scene.laws.radii - self.radii))
         touched = any(each.name == SIDES[3] and each.touched for each in self.sim.scene.supports)
-        floor = fitted if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5 else self.lowest
+        if touched and -_FLOOR_SLACK < (fitted - self.lowest) / self.radius < 0.5:
+            floor, unseen = fitted, 0.0
+        else:  # a bounce falls between frames, up to half a step lower
+            floor, unseen = self.lowest, np.nanmax(heights[max(frame - 1, 0) : frame + 2]) * self.radii[ball] / 2
         # Where the picture draws a line just there, the bounces belong on it. In perspective they lie well below it.
         lines = _edges_across(self.sim.scene.look.background, 1) / self.sim.scene.pixels_per_unit
-        return float(
-            min(lines[np.abs(lines - floor) < _DRAWN * self.radius], key=lambda y: abs(y - floor), default=floor)
-        )
+        near = lines[np.abs(lines - lines.clip(floor, floor + unseen)) < _DRAWN * self.radius]
+        return float(min(near, key=lambda y: abs(y - floor), default=floor))
 
     @cached_property
     def _evident(self) -> Laws:

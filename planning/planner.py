@@ -47,7 +47,7 @@ def plan_path(sim: Simulation, known: int = 0, motion: Motion | None = None, sla
     path only if that stays within `slack` radii of it.
     """
     tried = Hypotheses(sim, known)
-    if not (sighted := tried.found.any(axis=0)).all():
+    if not (sighted := tried.found.any(axis=0)).any() or (sim.given and not sighted.all()):
         raise PlanDeclined(f"ball {sighted.argmin()} is never seen")
     if motion:
         return _asked(tried, motion, slack)
