@@ -100,13 +100,14 @@ def summary(label, rows):
     def column(key):
         return np.array([row[key] for row in rows if key in row])
 
+    bounced = column("bounces") > 0  # a clip with no bounce would pass for nothing
     return {
         "": label,
         "applied": f"{column('applied').sum():.0f}" if len(column("applied")) else "",
         "lawful": share(column("lawful")),
         "bounces": column("bounces").sum(),
-        "on the floor": share(column("gap") <= bounces.GAP),
-        "none higher": share(column("rise") <= bounces.RISE),
+        "on the floor": share(column("gap")[bounced] <= bounces.GAP) if bounced.any() else "",
+        "none higher": share(column("rise")[bounced] <= bounces.RISE) if bounced.any() else "",
         f"{LEAST_PSNR:g} dB": share(column("psnr") >= LEAST_PSNR),
         "time": f"{column('time').mean():.2f}" if len(column("time")) else "",
     }

@@ -81,6 +81,11 @@ class TrajectorySettings(WindowedSettings):
     # Euler's last step returns x0, so correcting it would only output the target.
     spares_last: ClassVar[bool] = True
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.velocity is not None and len(self.velocity) % 2:
+            raise InputError(f"velocity must be X,Y, or such a pair for each ball, not {len(self.velocity)} numbers")
+
     def corrections_over(self, active: range) -> dict[int, int]:
         """The most extra runs of the denoiser at each active step. What the last leaves undone stays in the clip."""
         if self.corrections is not None:
