@@ -1,7 +1,7 @@
 """Planning and guidance in the drop world, with no scene given, judged by the verdict and by `bounces.py`.
 
     python benchmarks/guided_drop.py planted [--cases N] [--seed S]
-    python benchmarks/guided_drop.py model [--model DIR] [--context N ...] [--published] [--cases N] [--seed S]
+    python benchmarks/guided_drop.py model --model DIR [--context N ...] [--published] [--cases N] [--seed S]
 
 `planted` needs no model: it plants a fault in true clips, and judges the planner's composite. `model` samples the drop
 model beside its control. The verdict reads a saved MP4; times are CPU seconds on one thread.
@@ -116,12 +116,14 @@ def summary(label, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=("planted", "model"))
-    parser.add_argument("--model", default="drop")
+    parser.add_argument("--model", metavar="DIR", help="a drop model that you have trained")
     parser.add_argument("--context", type=int, nargs="+", default=[0, 1, 5])
     parser.add_argument("--published", action="store_true", help="add the published method, which is slow")
     parser.add_argument("--cases", type=int, default=64)
     parser.add_argument("--seed", type=int, default=10_000, help="of the first case; tuning uses seeds below 1000")
     args, results = parser.parse_args(), defaultdict(list)
+    if args.part == "model" and not args.model:
+        parser.error("the model part needs --model")
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     args.adapter = load_model(args.model) if args.part == "model" else None
