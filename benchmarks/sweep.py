@@ -72,7 +72,9 @@ def chance(folder, args):
             errors = rng.lognormal(-1, 0.4, cases) * rng.lognormal(0, 0.6, shape)
             controls, *arms = errors + (rng.random(shape) < 0.1) * rng.uniform(0, 5, shape)
             comparisons = [
-                Comparison(str(number), list(map(Pair, names, map(measures, arm), map(measures, controls))))
+                Comparison(
+                    str(number), list(map(Pair, names, map(measures, arm), map(measures, controls), strict=True))
+                )
                 for number, arm in enumerate(arms)
             ]
             quiet += judge(comparisons, names).finding == "no detectable difference"

@@ -2,9 +2,7 @@
 
 import argparse
 from dataclasses import fields, replace
-from typing import Any, TypeVar
-
-Settings = TypeVar("Settings", bound=Any)
+from typing import Any
 
 
 def add_actions(parser: argparse.ArgumentParser, **summaries: str) -> list[argparse.ArgumentParser]:
@@ -13,7 +11,7 @@ def add_actions(parser: argparse.ArgumentParser, **summaries: str) -> list[argpa
     return [add(name, help=text, description=text, allow_abbrev=False) for name, text in summaries.items()]
 
 
-def filled(defaults: Settings, args: argparse.Namespace) -> Settings:
+def filled[Settings: Any](defaults: Settings, args: argparse.Namespace) -> Settings:
     """A dataclass, with each field replaced by the flag of its name if that was given."""
     given = {field.name: getattr(args, field.name, None) for field in fields(defaults)}
     return replace(defaults, **{name: value for name, value in given.items() if value is not None})

@@ -36,7 +36,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--context", type=whole(0, MOST_FRAMES), metavar="N", help="frames to continue (5; 9 for LTX)")
 
 
-def chosen_model(args: argparse.Namespace) -> tuple["Adapter", "Sampling", dict[str, Any]]:
+def chosen_model(args: argparse.Namespace) -> tuple[Adapter, Sampling, dict[str, Any]]:
     """The loaded model, what to ask of it, and how a record should name it."""
     if args.clips and args.context == 0:
         raise InputError("--context 0 would use nothing of the clips; drop it, or them")

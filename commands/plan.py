@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     return int("failed" in statuses)
 
 
-def _folders(args: argparse.Namespace) -> list[tuple["Entry", Path]]:
+def _folders(args: argparse.Namespace) -> list[tuple[Entry, Path]]:
     """Each clip and its folder, checked before any work."""
     from ..eval.entries import Entry, gather_entries
     from ..planning.clips import RECORD
@@ -89,7 +89,7 @@ def _folders(args: argparse.Namespace) -> list[tuple["Entry", Path]]:
     return list(zip(entries, folders, strict=True))
 
 
-def _plan(args: argparse.Namespace, entry: "Entry", folder: Path) -> dict[str, Any]:
+def _plan(args: argparse.Namespace, entry: Entry, folder: Path) -> dict[str, Any]:
     from ..planning import PlanDeclined, plan
     from ..planning.clips import save_declined
     from ..runs import atomic_folder, claim, refuse_existing

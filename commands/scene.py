@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"\nWrote {out}; check it, then pass it as --scene")
 
 
-def _scene(args: argparse.Namespace, clip: Path) -> "Scene":
+def _scene(args: argparse.Namespace, clip: Path) -> Scene:
     from ..inference import Simulation
     from ..sim import billiards
     from ..video import npz_beside

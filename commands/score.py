@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     return int(len(scored) < len(outcomes))
 
 
-def _entries(args: argparse.Namespace) -> list["Entry"]:
+def _entries(args: argparse.Namespace) -> list[Entry]:
     from ..eval.entries import gather_entries, with_references
 
     entries = gather_entries(args.paths)
@@ -78,7 +78,7 @@ def _entries(args: argparse.Namespace) -> list["Entry"]:
     return entries
 
 
-def _job(args: argparse.Namespace) -> "ScoreJob":
+def _job(args: argparse.Namespace) -> ScoreJob:
     from ..eval.batch import ScoreJob
     from ..eval.entries import scene_source
     from ..tracking import detector_name
@@ -108,7 +108,7 @@ def _job(args: argparse.Namespace) -> "ScoreJob":
     return job
 
 
-def _score_all(args: argparse.Namespace, job: "ScoreJob", entries: Sequence["Entry"]) -> Iterator["Outcome"]:
+def _score_all(args: argparse.Namespace, job: ScoreJob, entries: Sequence[Entry]) -> Iterator[Outcome]:
     """Each clip's outcome. Its JSON line and its error are printed as soon as they are known."""
     from ..report.scores import outcome_row
     from ..runs import plain, run_all, say
@@ -128,7 +128,7 @@ def _score_all(args: argparse.Namespace, job: "ScoreJob", entries: Sequence["Ent
         yield outcome
 
 
-def _write_outputs(args: argparse.Namespace, outcomes: Sequence["Outcome"], agreements: Sequence[Mapping]) -> None:
+def _write_outputs(args: argparse.Namespace, outcomes: Sequence[Outcome], agreements: Sequence[Mapping]) -> None:
     from ..report import write_csv
     from ..report.scores import flat_row, write_score_page
     from ..report.tracks import TRACK_COLUMNS, track_rows

@@ -74,7 +74,7 @@ def _is_whole(file: Path) -> bool:
     try:
         with safe_open(file, "np"):
             return True
-    except (SafetensorError, FileNotFoundError):
+    except SafetensorError, FileNotFoundError:
         return False
 
 

@@ -117,9 +117,9 @@ def read_pairs(folder: Path) -> PairSet:
             pairs = [_located(Pair(**pair), folder) for pair in record["pairs"]]
             parts = Generator(**record["generator"]), RewardSettings(**record["reward"])
             return PairSet(folder, pairs, *parts, record["seen"], record["summary"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{folder} has no {PAIRS}; give the folder that 'physcorr dpo pairs' wrote") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         pass
     raise InputError(f"{folder / PAIRS} is not a list of pairs of format {PAIRS_FORMAT}; make the pairs again")
 

@@ -17,5 +17,5 @@ def seen_by(lora: str | None) -> set[str]:
         return set(json.loads(file.read_bytes())["seen"])
     except FileNotFoundError:
         return set()
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{file} is not a training record of format {TRAINING_FORMAT}; remove it") from None

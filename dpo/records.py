@@ -12,6 +12,6 @@ def refuse_other_results(record: Path, identity: str, others: Sequence[Path], ov
     try:
         if json.loads(record.read_bytes())["identity"] == identity:
             return
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         pass
     refuse_existing([record, *others], overwrite)

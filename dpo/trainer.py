@@ -157,7 +157,7 @@ def _finished(out: Path, identity: str) -> dict[str, Any]:
     try:
         if (record := json.loads((out / "lora" / TRAINING).read_bytes()))["identity"] == identity:
             return record
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         pass
     raise InputError(f"{out / 'lora'} comes from other pairs or settings; choose another --out")
 

@@ -21,7 +21,7 @@ class Difference:
     centers_error: np.ndarray  # (T, N, 2) world units; NaN where either side has no such ball
 
     @classmethod
-    def from_simulations(cls, first: Simulation, second: Simulation) -> "Difference":
+    def from_simulations(cls, first: Simulation, second: Simulation) -> Difference:
         if first.centers.shape != second.centers.shape:
             raise InputError(f"cannot compare centres of shapes {first.centers.shape} and {second.centers.shape}")
         return cls(first.centers - second.centers)

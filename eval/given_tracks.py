@@ -41,7 +41,7 @@ class GivenTracks:
     supports: np.ndarray | None = None
     strays: np.ndarray | None = None
 
-    def with_geometry(self, size: tuple[float, float] | None, radius: float | None) -> "GivenTracks":
+    def with_geometry(self, size: tuple[float, float] | None, radius: float | None) -> GivenTracks:
         """With these in place of the file's own, where given."""
         own = self if radius is None else replace(self, radii=np.full(self.centers.shape[1], radius), sizes=None)
         return replace(own, size=size or self.size)

@@ -26,7 +26,7 @@ _NEVER_READ = (".md", ".bin", ".pt", ".pth", ".ckpt")
 
 Memo = dict[str, str]  # `hash_files`'s
 
-_held: dict["ModelSource", "Adapter"] = {}  # the one model that this process holds
+_held: dict[ModelSource, Adapter] = {}  # the one model that this process holds
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def default_steps(model: str | os.PathLike | None) -> int:
 def index_of(model: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((model / _INDEX).read_bytes()))
-    except (OSError, ValueError, TypeError):  # loading the model will name the fault, if it is one
+    except OSError, ValueError, TypeError:  # loading the model will name the fault, if it is one
         return {}
 
 
@@ -110,7 +110,7 @@ class ModelSource:
     offload: bool = False
     lora: Pinned | None = None
 
-    def held(self, memo: Memo) -> "Adapter":
+    def held(self, memo: Memo) -> Adapter:
         """The loaded model, which this process keeps until it needs another."""
         from ..models import load_model
 

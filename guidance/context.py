@@ -32,7 +32,7 @@ class Context:
     detector: DetectorSource = None  # what tracked them, and tracks the model's drafts
 
     @classmethod
-    def track(cls, video: Any, scene: SceneSource | None = None, detector: DetectorSource = None) -> "Context":
+    def track(cls, video: Any, scene: SceneSource | None = None, detector: DetectorSource = None) -> Context:
         """From anything that `open_clip` takes. With no scene, it is inferred from these frames alone."""
         clip = open_clip(video)
         sim = Simulation.from_video(clip, scene=scene, context=len(clip), detector=detector)
@@ -41,9 +41,7 @@ class Context:
         return cls(clip.read(), sim, detector=detector)
 
     @classmethod
-    def of_draft(
-        cls, frames: np.ndarray, scene: Scene | None, fps: float, detector: DetectorSource = None
-    ) -> "Context":
+    def of_draft(cls, frames: np.ndarray, scene: Scene | None, fps: float, detector: DetectorSource = None) -> Context:
         """From the first frames of the model's estimate, if each of them shows every ball and nothing else."""
         try:
             context = cls.track(open_clip(frames, fps=scene.fps if scene else fps), scene, detector)
@@ -63,7 +61,7 @@ class Context:
     def painter(self) -> Painter:
         return Painter(self.frames, self.sim, self.drafted)
 
-    def under(self, scene: Scene) -> "Context":
+    def under(self, scene: Scene) -> Context:
         """The same tracks, to be simulated under another scene's laws."""
         return replace(self, sim=replace(self.sim, scene=scene, given=True))
 

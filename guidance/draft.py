@@ -24,14 +24,14 @@ class Draft:
     usable: np.ndarray  # (T - horizon,) bool
 
     @classmethod
-    def read(cls, adapter: Adapter, clean: Tensor, context: Context, horizon: int) -> "Draft":
+    def read(cls, adapter: Adapter, clean: Tensor, context: Context, horizon: int) -> Draft:
         """Decode latents (1, C, F, H, W), put the context frames back, and track."""
         with torch.no_grad():
             frames = to_frames(adapter.decode(clean))[0]
         return cls.of_frames(frames, context, horizon)
 
     @classmethod
-    def of_frames(cls, frames: np.ndarray, context: Context, horizon: int) -> "Draft":
+    def of_frames(cls, frames: np.ndarray, context: Context, horizon: int) -> Draft:
         """From decoded frames, which this changes."""
         if not context.drafted:
             frames[: len(context.frames)] = context.frames

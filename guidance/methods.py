@@ -47,7 +47,7 @@ class Method:
     settings: Settings
 
     @classmethod
-    def choose(cls, name: str | None = None, given: Mapping[str, Any] | None = None, idle: bool = False) -> "Method":
+    def choose(cls, name: str | None = None, given: Mapping[str, Any] | None = None, idle: bool = False) -> Method:
         """Check a method's name and settings. `idle` allows a window that no step reaches."""
         given = dict(given or {})
         name = name or ("smallest-error" if _SELECTS_SMALLEST_ERROR & given.keys() else "trajectory")

@@ -38,7 +38,7 @@ class Trace:
         """Why nothing was applied; None if something was."""
         return None if self.updates else next(reversed(self._reasons.values()), "the pipeline was not run")
 
-    def of_case(self, case: int) -> "Trace":
+    def of_case(self, case: int) -> Trace:
         """The part that concerns one case of the batch."""
         updates = [replace(update, case=0) for update in self.updates if update.case == case]
         reasons = {key: self._reasons[key] for key in (None, case) if key in self._reasons}

@@ -85,7 +85,7 @@ class Simulation:
         ball: Sequence[Any] | None = None,
         detector: DetectorSource = None,
         view: str | None = None,
-    ) -> "Simulation":
+    ) -> Simulation:
         """Track anything that `open_clip` takes.
 
         `scene` is a `Scene`, "billiards", a TOML file or an NPZ file. `conditions` instead lists the balls of an
@@ -141,7 +141,7 @@ class Simulation:
         name: str = "tracks",
         times: np.ndarray | None = None,
         view: str | None = None,
-    ) -> "Simulation":
+    ) -> Simulation:
         """From another tracker's centres (T, N, 2) in pixels, NaN where a ball was not found.
 
         Without a `scene`, the laws are fitted, which needs the picture's `size` and the balls' `radii` in pixels.
@@ -168,7 +168,7 @@ class Simulation:
         status: np.ndarray | None = None,
         clipped: bool = True,
         times: np.ndarray | None = None,
-    ) -> "Simulation":
+    ) -> Simulation:
         """From centres (T, N, 2) in world units, NaN where a ball was not found."""
         centers = np.array(centers, float)
         if centers.ndim != 3 or centers.shape[1:] != (scene.balls, 2) or len(centers) == 0:

@@ -68,7 +68,7 @@ def reading(source: Source) -> Iterator[None]:
     try:
         with enough_memory(f"{source} does not fit; free some, or load it in a lower precision"):
             yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:
         fault = "is damaged, incomplete or of another kind" if Path(source).exists() else "cannot be fetched and loaded"

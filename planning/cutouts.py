@@ -42,7 +42,7 @@ class Sprite(NamedTuple):
     radius: float
 
     @classmethod
-    def cut(cls, frame: np.ndarray, plate: np.ndarray, center: np.ndarray, radius: float, softness: float) -> "Sprite":
+    def cut(cls, frame: np.ndarray, plate: np.ndarray, center: np.ndarray, radius: float, softness: float) -> Sprite:
         half = int(radius + softness) + 3
         side, middle = (2 * half + 1,) * 2, (center - 0.5).tolist()
         # Cubic weights: linear ones here and again in `draw` would blur a small ball's rim.

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,6 @@ from numba.extending import is_jitted
 
 from .executor import say
 
-_Function = TypeVar("_Function", bound=Callable)
 _OPTIONS: dict = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": True}
 _INNER_OPTIONS: dict = _OPTIONS | {"no_cpython_wrapper": True, "_nrt": False}
 
@@ -37,23 +36,23 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
-def compiled(function: _Function) -> _Function:
+def compiled[Function: Callable](function: Function) -> Function:
     """Compile on first use, and cache on disk: beside the source, or else in the user's cache folder."""
     try:
-        return cast(_Function, njit(cache=True, **_OPTIONS)(_stamped(function)))
+        return cast(Function, njit(cache=True, **_OPTIONS)(_stamped(function)))
     except RuntimeError:  # numba found no folder that it may write
         _Notice.outlook = "set NUMBA_CACHE_DIR to a writable folder to do this only once"
-        return cast(_Function, njit(**_OPTIONS)(function))
+        return cast(Function, njit(**_OPTIONS)(function))
 
 
-def inner(function: _Function) -> _Function:
+def inner[Function: Callable](function: Function) -> Function:
     """For a function that only compiled code calls, and that makes no array: it needs no wrapper and no counting."""
     # Pixel sums may be reordered. The engines may not: a seed must give the same chaotic path on every machine.
     loose = {"contract", "arcp", "reassoc", "nsz"} if function.__module__.startswith("physcorr.tracking") else False
-    return cast(_Function, njit(fastmath=loose, **_INNER_OPTIONS)(_stamped(function)))
+    return cast(Function, njit(fastmath=loose, **_INNER_OPTIONS)(_stamped(function)))
 
 
-def _stamped(function: _Function) -> _Function:
+def _stamped[Function: Callable](function: Function) -> Function:
     """Name a function after all the source that it calls: numba's cache notices changes to its own file only."""
     callees = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
     names = " ".join(callee.__qualname__ for callee in callees if callee.__module__ != function.__module__)

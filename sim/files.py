@@ -196,7 +196,7 @@ def _background(look: dict[str, Any], width: int, height: int) -> tuple[np.ndarr
         return np.full((height, width, 3), color, np.uint8), None
     try:
         picture = cv2.imdecode(np.frombuffer(base64.b64decode(look["background"]), np.uint8), cv2.IMREAD_UNCHANGED)
-    except (ValueError, cv2.error):
+    except ValueError, cv2.error:
         picture = None
     if picture is None or picture.shape != (height, width, 4) or picture.dtype != np.uint8:
         raise InputError(f"background must be [R, G, B], or the {width}x{height} picture that 'physcorr scene' wrote")

@@ -51,7 +51,7 @@ class Look:
         left, top, right, bottom = np.maximum([*(center - radius), *(center + radius + 1)], 0).astype(int)
         return self.overlay is not None and self.overlay[top:bottom, left:right].sum() > 0.3 * radius**2
 
-    def resized(self, size: tuple[int, int]) -> "Look":
+    def resized(self, size: tuple[int, int]) -> Look:
         """The same look in a picture of another width and height."""
         scale = size[0] / self.size[0]
         overlay = self.overlay

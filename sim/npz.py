@@ -31,7 +31,7 @@ class Record:
     centers: np.ndarray
     velocities: np.ndarray
 
-    def oriented(self, first_centers: np.ndarray) -> "Record":
+    def oriented(self, first_centers: np.ndarray) -> Record:
         """This record with y turned to agree with the centres (N, 2) that were tracked in the clip's first frame."""
         centers = self.centers * (1, -1) + (0, self.scene.world_size[1])
         flipped = Record(self.scene, centers, self.velocities * (1, -1))
@@ -69,7 +69,7 @@ def npz_scene(path: str | os.PathLike) -> Scene:
         return replace(scene, laws=check_laws(replace(scene.laws, **further)), origin="npz")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError(
             f"{path}: an array has the wrong shape; world_size needs 2 numbers, fps and radii_delta 1"
         ) from None

@@ -111,7 +111,7 @@ class Laws:
     def lossy(self) -> bool:
         return self.drag > 0 or self.friction > 0 or min(self.restitution, self.wall_restitution) < 1
 
-    def reversed(self) -> "Laws":
+    def reversed(self) -> Laws:
         """The laws that run time backward, for negated velocities. A dead stop cannot be undone: gains are capped."""
         undo = 1 / np.maximum([self.restitution, self.wall_restitution], 0.2)
         return replace(self, restitution=undo[0], wall_restitution=undo[1], drag=-self.drag, friction=-self.friction)
@@ -146,7 +146,7 @@ class Scene:
         """The picture's diagonal in world units: what a lost ball costs."""
         return float(np.hypot(*self.world_size))
 
-    def resized(self, size: tuple[int, int]) -> "Scene":
+    def resized(self, size: tuple[int, int]) -> Scene:
         """The same world in a picture of another width and height, but the same shape."""
         if size == self.look.size:
             return self

@@ -86,9 +86,7 @@ class Camera:
         self.sigma = float(_POSE_SIGMA * 2**level + abs(key.blind) * shake)
         return poses
 
-    def _follow(
-        self, key: "_KeyFrame", picture: np.ndarray, circles: np.ndarray, time: int
-    ) -> tuple["_KeyFrame", float]:
+    def _follow(self, key: _KeyFrame, picture: np.ndarray, circles: np.ndarray, time: int) -> tuple[_KeyFrame, float]:
         """Set `pose` for the next frame. Returns the key frame, which is this one if the last has grown unlike it, and
         the share of points that the pose matches beyond those that stillness does."""
         guess = self.pose + np.array([0, self.step])

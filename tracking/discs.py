@@ -40,14 +40,14 @@ class Detections:
     starts: np.ndarray  # (T + 1,)
 
     @classmethod
-    def of(cls, frames: Sequence[ArrayLike]) -> "Detections":
+    def of(cls, frames: Sequence[ArrayLike]) -> Detections:
         """From each frame's rows of x, y, radius, score, sigma and visible share."""
         tables = [np.asarray(rows, float).reshape(-1, VISIBLE + 1) for rows in frames]
         discs = np.pad(np.concatenate(tables), ((0, 0), (0, DISC_COLUMNS - VISIBLE - 1)))
         return cls(discs, np.cumsum([0, *map(len, tables)]))
 
     @classmethod
-    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+    def joined(cls, parts: Sequence[Detections]) -> Detections:
         counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
         return cls(np.concatenate([part.discs for part in parts]), np.cumsum(counts))
 
@@ -57,10 +57,10 @@ class Detections:
     def rows(self, frame: int) -> slice:
         return slice(self.starts[frame], self.starts[frame + 1])
 
-    def until(self, stop: int) -> "Detections":
+    def until(self, stop: int) -> Detections:
         return Detections(self.discs[: self.starts[stop]], self.starts[: stop + 1])
 
-    def where(self, kept: np.ndarray) -> "Detections":
+    def where(self, kept: np.ndarray) -> Detections:
         """The discs marked in `kept` (D,)."""
         return Detections(self.discs[kept], np.append(0, np.cumsum(kept))[self.starts])
 

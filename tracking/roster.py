@@ -80,10 +80,10 @@ class Tracklet:
         """Pixels from its edge to a circle; one, if no edge was found."""
         return self.usual[MISFIT] + 1e-9 if self.usual[ARC] else 1.0
 
-    def resembles(self, other: "Tracklet") -> bool:
+    def resembles(self, other: Tracklet) -> bool:
         return 1 / _SAME_SIZE < self.radius / other.radius < _SAME_SIZE and self.has_color_of(other)
 
-    def has_color_of(self, other: "Tracklet") -> bool:
+    def has_color_of(self, other: Tracklet) -> bool:
         apart = np.linalg.norm((self.usual - other.usual)[RED : BLUE + 1])
         return bool(apart < SAME_COLOR + min(self.usual[SPREAD], other.usual[SPREAD]))
 
@@ -98,7 +98,7 @@ class Roster(NamedTuple):
         """Whether any ball moves, or is beyond doubt."""
         return any(piece.moves or piece.evidence > _SUREST - _MARGIN / 2 for ball in self.balls for piece in ball)
 
-    def without(self, dropped: np.ndarray) -> "Roster":
+    def without(self, dropped: np.ndarray) -> Roster:
         """With the balls marked `dropped` (N,) taken for scenery."""
         ranks = self.ranks.copy()
         for ball in np.flatnonzero(dropped):

@@ -28,7 +28,7 @@ def map_npy(path: Path) -> np.ndarray:
     """An NPY file's array, mapped and not loaded, so that a false header costs no memory."""
     try:
         return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError, SyntaxError, TypeError, TokenError):
+    except ValueError, EOFError, SyntaxError, TypeError, TokenError:
         raise InputError("not a whole NPY array of numbers; save it again with numpy.save") from None
 
 

@@ -47,6 +47,6 @@ def read_calibration(path: Path) -> tuple[Calibration, dict[str, Any]]:
         sound = all(map(math.isfinite, vars(calibration).values())) and calibration.deviation > 0
         if sound and record["format"] == CALIBRATION_FORMAT:
             return calibration, record
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         pass
     raise InputError(f"{path} is not a calibration of format {CALIBRATION_FORMAT}; 'physcorr reward fit' writes one")

@@ -41,7 +41,7 @@ class VideoLanguageModel:
         width, height = (max(round(side * self.pixels / max(clip.size)), 1) for side in clip.size)
         return list(pick_frames(clip, spread(self.frames, len(clip)), (width, height)).values())
 
-    def log_odds(self, clips: Sequence[list[np.ndarray]], questions: Sequence[str]) -> "Tensor":
+    def log_odds(self, clips: Sequence[list[np.ndarray]], questions: Sequence[str]) -> Tensor:
         """(B,) log p(yes) - log p(no) as the answer's first word; differentiable."""
         import torch
 

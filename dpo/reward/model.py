@@ -76,7 +76,7 @@ class PhysicsRM:
             raise InputError(f"there are {len(prompts)} prompts for {len(videos)} clips; give one for each")
         with TemporaryDirectory() as folder:
             paths = [_as_file(video, Path(folder, f"clip-{number}.npy")) for number, video in enumerate(videos)]
-            rewards = self.rewards(list(map(Candidate, paths, prompts or [""] * len(paths))))
+            rewards = self.rewards(list(map(Candidate, paths, prompts or [""] * len(paths), strict=True)))
         for error in filter(None, (reward.error for reward in rewards)):
             raise InputError(error.removeprefix(folder + os.sep))
         return np.array([reward.physcore for reward in rewards])

@@ -41,7 +41,7 @@ class RewardSettings:
         """Whether the rollout scorer has a part in the ranking."""
         return self.settled().judge == "rollout" and self.form != "subject"
 
-    def settled(self, default_judge: str = "rollout") -> "RewardSettings":
+    def settled(self, default_judge: str = "rollout") -> RewardSettings:
         """With the judge that the other settings imply, or else the default."""
         flags = [name for name in _OF_LANGUAGE if getattr(self, name) is not None]
         judge = self.judge or ("language" if flags else "rollout" if self.scene or self.detector else default_judge)

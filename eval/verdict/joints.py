@@ -67,7 +67,9 @@ def join(seen: Observed, before: Arc, after: Arc) -> Joint:
     place, travel = (before.at(time) + after.at(time)) / 2, speed * max(seconds, step)
     place_error = SIGMAS * noise + abs(apart) + travel - speed * step * (0.5 if chords else 0.9)
     drop = (after.at(after.start) - before.at(before.end)).imag * (chords or after.first - before.last > 2)
-    miss = max((each for each in seen.misses[first + 1 : last + 1, before.ball].tolist() if each >= 0), default=np.inf)
+    # What happens late in a step shows only in the next.
+    stop = max(last, after.first + (after.sightings > 2)) + 1
+    miss = max((each for each in seen.misses[first + 1 : stop, before.ball].tolist() if each >= 0), default=np.inf)
     touched = seen.hits[max(first - 1, 0) : last + 1, before.ball].any()
     miss /= 2 * SIGMAS * noise + (_MISS * max(change, speed) * step if touched else 0)
     return Joint(

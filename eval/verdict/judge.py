@@ -21,7 +21,7 @@ from .supports import Supports
 Verdict = Literal["lawful", "broken", "unclear"]
 
 _BRISK = 2.0  # radii a second. To show any physics, a ball must cover a radius at this speed, or more at a lower one
-_LEAST_FOLLOWED = 0.6  # of the ball-frames
+_LEAST_FOLLOWED, _WELL_FOLLOWED = 0.6, 0.9  # of the ball-frames
 _VAGUE = 0.25  # radii: a place with this standard deviation shows nothing
 _FAULT_TRAVEL = 25.0  # radii: one fault in this much travel halves a broken clip's plausibility
 _NEGLIGIBLE = 0.1  # a severity that clean clips reach by chance
@@ -69,7 +69,9 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
     sure = motion.resolved & (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
     followed = sure.sum() / (seen.present.sum() + sim.extras[seen.frames].sum() + 1e-9)
     lively = min((motion.travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
-    shown = followed * travel / (travel + _HALF_SHOWN)  # how much evidence there is, from 0 to 1
+    shown = (
+        min(followed / _WELL_FOLLOWED, 1) * travel / (travel + _HALF_SHOWN)
+    )  # how much evidence there is, from 0 to 1
     verdict: Verdict
     if violations:
         more = f", and {len(violations) - 1} more" * (len(violations) > 1)

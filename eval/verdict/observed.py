@@ -65,7 +65,7 @@ class Observed:
     hits: np.ndarray  # what it met on the way, by those laws; see `Simulation.hits`
 
     @classmethod
-    def of(cls, sim: Simulation, even: Simulation, ticks: np.ndarray) -> "Observed":
+    def of(cls, sim: Simulation, even: Simulation, ticks: np.ndarray) -> Observed:
         """`ticks` (T,) are the source frames that pass in each frame, and `even` is the clip on that clock."""
         scale, radii, kept = sim.scene.pixels_per_unit, sim.scene.look.radii, np.flatnonzero(ticks)
         times = (np.cumsum(ticks) - 1) / sim.scene.fps if sim.times is None else sim.times

@@ -37,7 +37,7 @@ class Comparison:
     def cases(self) -> int:
         return len({pair.case for pair in self.pairs})
 
-    def among(self, cases: Collection[str]) -> "Comparison":
+    def among(self, cases: Collection[str]) -> Comparison:
         return Comparison(self.label, [pair for pair in self.pairs if pair.case in cases], self.lacking)
 
     def by_case(self, measure: str) -> dict[str, np.ndarray]:

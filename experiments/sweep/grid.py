@@ -34,7 +34,7 @@ class Setting:
         """Everything that it sets, its method's defaults included."""
         return {"method": self.method.name} | self.shared | self.method.to_dict()
 
-    def control(self) -> "Setting":
+    def control(self) -> Setting:
         return Setting(Method.choose("none"), self.shared)
 
 

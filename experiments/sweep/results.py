@@ -158,7 +158,7 @@ def run_keys(plan: dict[str, Any]) -> set[str]:
 def read_plan(folder: Path) -> dict[str, Any]:
     try:
         plan = json.loads((folder / PLAN).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{folder} has no {PLAN}; give the folder that 'physcorr sweep' wrote") from None
     except ValueError:
         plan = None

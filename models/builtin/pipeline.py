@@ -45,7 +45,7 @@ class BilliardsPipeline(DiffusionPipeline):
         self.video_processor = VideoProcessor(do_resize=False)
 
     @classmethod
-    def pretrained(cls) -> "BilliardsPipeline":
+    def pretrained(cls) -> BilliardsPipeline:
         """The pipeline with the weights that ship in the package."""
         return cls.from_pretrained(WEIGHTS, use_safetensors=True)
 

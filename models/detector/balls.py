@@ -27,7 +27,7 @@ class Style:
     ink: np.ndarray | None  # (3,) for every marking, if it is to be nearly the ground's colour
 
     @classmethod
-    def random(cls, rng: Generator, ground: np.ndarray, drawing: bool) -> "Style":
+    def random(cls, rng: Generator, ground: np.ndarray, drawing: bool) -> Style:
         light, flat = rng.normal(size=3), drawing or rng.random() < 0.28
         light[1:] = -abs(light[1]) if rng.random() < 0.5 else light[1], abs(light[2]) + 0.2
         ambient, gloss = (1.0, 0.0) if flat else (rng.uniform(0.12, 0.95), 300 * rng.random() ** 2.5)

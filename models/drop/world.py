@@ -36,7 +36,7 @@ class Worlds:
     def __len__(self) -> int:
         return len(self.centers)
 
-    def __getitem__(self, clips: slice | Tensor) -> "Worlds":
+    def __getitem__(self, clips: slice | Tensor) -> Worlds:
         return Worlds(_rows(self.laws, clips), _rows(self.looks, clips), self.centers[clips])
 
 

@@ -52,7 +52,7 @@ class PinnedWanPipeline(DiffusionPipeline):
         self.pinned_slices = 0  # of the run in progress
 
     @classmethod
-    def around(cls, transformer: Any, vae: Any) -> "PinnedWanPipeline":
+    def around(cls, transformer: Any, vae: Any) -> PinnedWanPipeline:
         """The pipeline with the published scheduler."""
         if transformer.config.in_channels != vae.config.z_dim:
             raise InputError(

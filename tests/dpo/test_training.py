@@ -201,7 +201,7 @@ def test_the_checkpoint_that_validates_best_is_kept(run, tmp_path, pairs, monkey
     monkeypatch.setattr(trainer.Validation, "__call__", validate)
     assert "step 1" in run(f"dpo train p {QUICK} --steps 2 --validation-cases 1 --validations 2 --out t")
     saved = [p for name, p in load_model(lora="t/lora").denoisers()[0].named_parameters() if ".lora_" in name]
-    assert [all(map(torch.equal, saved, each)) for each in weights] == [False, True, False]
+    assert [all(map(torch.equal, saved, each, strict=True)) for each in weights] == [False, True, False]
 
 
 def test_two_processes_match_one_with_the_same_total_batch(run, tmp_path, pairs):
