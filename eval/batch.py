@@ -174,6 +174,4 @@ def _rounded_laws(scene: Scene) -> tuple:
 def _without_picture(sim: Simulation) -> Simulation:
     """Thousands of kept backgrounds would fill memory. An array of no channels keeps the size."""
     look = replace(sim.scene.look, background=sim.scene.look.background[..., :0].copy())
-    return replace(
-        sim, scene=replace(sim.scene, look=look), supports=seen_supports(sim) if sim.tracks else sim.supports
-    )
+    return replace(sim, scene=replace(sim.scene, look=look), supports=seen_supports(sim))

@@ -221,8 +221,10 @@ def _departure(sim: Simulation, errors: _Errors, ranking_error: float) -> Violat
     return Violation("left the given laws", sim.first_frame + frame, ball, detail, float(radii / _DEPARTURE))
 
 
-def seen_supports(sim: Simulation) -> np.ndarray:
-    """(T, N) the contacts at which the verdict finds a surface in the picture."""
+def seen_supports(sim: Simulation) -> np.ndarray | None:
+    """(T, N) the contacts at which the verdict finds a surface in the picture; None if there is no picture."""
+    if sim.supports is not None or sim.tracks is None:
+        return sim.supports
     ticks, even, _ = _clocked(sim)
     # Tracks have no picture, so their fit may explain other contacts, and leave other ones to ask about.
     unexplained = replace(even, misses=np.full_like(even.misses, np.nan))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..eval.given_tracks import STATUS_NAMES
+from ..eval.scoring import seen_supports
 from ..inference import Simulation
 from ..tracking import SEEN, WRONG_COLOR
 from ..tracking.link import EXTRA
@@ -25,7 +26,7 @@ def track_rows(name: str, sim: Simulation) -> Iterator[Row]:
     pixels = sim.measured * scale if sim.tracks is None else sim.tracks.centers
     shown = pixels if sim.tracks is None else sim.tracks.pictured(pixels)
     columns = np.concatenate([shown, sim.measured, sim.velocities, pixels], axis=2)
-    flags, strays = {"pushed": sim.pushed, "support": sim.supports}, iter(sim.tracks.strays if sim.tracks else ())
+    flags, strays = {"pushed": sim.pushed, "support": seen_supports(sim)}, iter(sim.tracks.strays if sim.tracks else ())
     clock = (sim.start + sim.clock).round(6)
     for frame, (values, statuses) in enumerate(zip(columns.round(6), sim.status.tolist(), strict=True)):
         shared |= {"frame": sim.first_frame + frame, "seconds": clock[frame]}

@@ -17,6 +17,7 @@ from .values import value_text
 
 PLAN, CELLS, TABLE, PAGE = "sweep.json", "cells", "results.csv", "index.html"
 _PLAN_KEYS = {"versions", "model", "loras", "cases", "settings", "pairs", "large_files"}
+_NOT_TABLED = "video", "violations", "not_judged", "laws"  # each cell's own record has them
 _PAIRED = (RANKED, "rollout_1", "rollout_5", "scorable", "speed_ratio")
 
 
@@ -133,7 +134,7 @@ class SweepResults:
             row |= {"seed": pair["seed"], "noise_seed": pair["noise_seed"], "setting": setting["label"]}
             row |= keys | setting["values"]
             row |= {"status": "failed" if error else "done" if run and control else "waiting", "error": error}
-            row |= {name: value for name, value in run.get("score", {}).items() if name not in ("video", "violations")}
+            row |= {name: value for name, value in run.get("score", {}).items() if name not in _NOT_TABLED}
             row |= {f"control_{name}": control.get("score", {}).get(name) for name in _PAIRED}
             row |= {name: run.get(name) for name in ("updates", "denoiser_calls", "seconds")}
             for prefix, arm, cell in (("", "run", run), ("control_", "control", control)):

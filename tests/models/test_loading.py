@@ -224,6 +224,7 @@ def test_a_decoder_and_a_scheduler_that_draw_their_own_noise_still_give_matched_
 def test_an_unreachable_hub_is_named_as_the_cause(monkeypatch, tmp_path):
     # The environment may set one so long that the HTTP client's clock overflows.
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 10)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the client's retries
     with socket.socket() as closed:  # bound, but not listening
         closed.bind(("127.0.0.1", 0))
         endpoint = "http://{}:{}".format(*closed.getsockname())
