@@ -27,7 +27,7 @@ class _Notice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("physcorr."):
             self.said = True
-            say(f"physcorr: compiling the tracker and the simulator (about 20 s); {self.outlook}", sys.stderr)
+            say(f"physcorr: compiling the tracker and the simulator (about 40 s); {self.outlook}", sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -41,6 +41,7 @@ class Supports:
         """
         if self._is_at_border(contact) or self._is_seen(contact, normals := self._normals(contact)):
             return True
+        strict = strict and self.seen.sim.supports is None  # a fit to saved tracks could not see the walls
         unknown = not self.seen.flat[contact.span.ball] or self.seen.foreign
         for normal in normals:
             floor = self.falls and dot(normal, -DOWN) > _FRICTION_CONE
