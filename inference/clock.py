@@ -65,10 +65,6 @@ def durations_of(times: np.ndarray | None, fps: float, frames: int) -> np.ndarra
     return np.full(frames, 1 / fps) if times is None else np.diff(times, prepend=times[0] - 1 / fps)
 
 
-def evenly_timed(centers: np.ndarray, times: np.ndarray | None, fps: float) -> np.ndarray:
-    return centers if times is None else centers_at(np.arange(int(times[-1] * fps + 1.001)) / fps, centers, times)
-
-
 def centers_at(wanted: np.ndarray, centers: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Centres (T, N, 2), measured at `times`, at the `wanted` ones; NaN beyond the clip, and where a ball is unseen.
 

@@ -26,7 +26,7 @@ DETAILS = (
 class RolloutJudge:
     """`score`'s own judgement. Do the balls persist? Is the clip lawful? The grade is its plausibility.
 
-    With no `scene`, a clip's is its own, or the NPZ beside it. It needs none: the verdict owes nothing to fitted laws.
+    With no `scene`, a clip's is its own, or the NPZ beside it. It needs none.
     """
 
     scene: str | os.PathLike | None = None

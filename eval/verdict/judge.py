@@ -69,9 +69,8 @@ def judge(sim: Simulation, even: Simulation, ticks: np.ndarray, departure: Viola
     sure = motion.resolved & (seen.status == SEEN) & (seen.sigmas < _VAGUE * seen.radii)
     followed = sure.sum() / (seen.present.sum() + sim.extras[seen.frames].sum() + 1e-9)
     lively = min((motion.travel * (seen.top_speeds / seen.radii / _BRISK).clip(max=1)).max(), 1) ** 2
-    shown = (
-        min(followed / _WELL_FOLLOWED, 1) * travel / (travel + _HALF_SHOWN)
-    )  # how much evidence there is, from 0 to 1
+    # How much evidence there is, from 0 to 1.
+    shown = min(followed / _WELL_FOLLOWED, 1) * travel / (travel + _HALF_SHOWN)
     verdict: Verdict
     if violations:
         more = f", and {len(violations) - 1} more" * (len(violations) > 1)

@@ -46,9 +46,8 @@ class Supports:
         for normal in normals:
             floor = self.falls and dot(normal, -DOWN) > _FRICTION_CONE
             level = max(abs(normal.real), abs(normal.imag)) > _LEVEL
-            if (unknown and not strict) or (
-                ((floor and level) if strict else (floor or level)) and not self._is_crossed(contact, normal, np.inf)
-            ):
+            likely = (floor and level) if strict else (floor or level)
+            if (unknown and not strict) or (likely and not self._is_crossed(contact, normal, np.inf)):
                 self.assumed.append(contact)
                 return True
         return False

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...eval import score
+from ...eval.scoring import worst_ranking_error
 from ...inference import Simulation
 from ...models import Adapter, Sampling
 from ...runs.store import Store, hash_files
@@ -76,7 +77,7 @@ def _score(frames: np.ndarray, scene: Scene, path: Path) -> dict[str, Any]:
         transitions = (len(sim) - scene.context) * scene.balls
         if transitions <= 0:
             raise
-        worst = {"penalised_1": scene.diagonal, "ranking_error": 2 * scene.diagonal, "unscored": str(error)}
+        worst = {"penalised_1": scene.diagonal, "ranking_error": worst_ranking_error(scene), "unscored": str(error)}
         return (
             dict.fromkeys(("rollout_1", "rollout_5", "speed_ratio"))
             | worst
